@@ -1,12 +1,19 @@
 """Looking up the columns and fields that a user names."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from cellkind.errors import CellkindError, listing
+
+LABEL_COLUMNS = ("cell_type", "singler_label", "cluster")
+
+
+def best_labels(names: Container[str]) -> str | None:
+    """Of these columns, the one that best says what the cells are."""
+    return next((name for name in LABEL_COLUMNS if name in names), None)
 
 
 def as_list(given: object) -> list:

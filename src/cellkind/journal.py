@@ -35,6 +35,11 @@ def record(cells: AnnData) -> dict[str, dict[str, Any]]:
     return json.loads(cells.uns.get(KEY, "{}"))
 
 
+def computed_columns(cells: AnnData) -> set[str]:
+    """The columns of `obs` that steps wrote, as opposed to those that the cells came with."""
+    return _ever_written(cells).intersection(cells.obs)
+
+
 def note(choice: str) -> None:
     """Tell the user, in one line and once per step, of a choice made for them."""
     entry = _entry.get()
@@ -128,13 +133,17 @@ def step(function: Callable[Options, Result]) -> Callable[Options, Result]:
     return recorded
 
 
+def _ever_written(cells: AnnData) -> set[str]:
+    return {name for entry in record(cells).values() for name in entry.get("columns", ())}
+
+
 def _columns_written(before: pd.DataFrame, cells: AnnData) -> list[str]:
     """The columns that a step set. One that no step had set before is kept under a new name."""
     if not before.index.equals(cells.obs_names):
         before = before[before.index.isin(cells.obs_names)]
         if not before.index.equals(cells.obs_names):  # repeated names hide who is who
             return []
-    ours = {column for entry in record(cells).values() for column in entry.get("columns", ())}
+    ours = _ever_written(cells)
     written = [name for name in cells.obs if name not in before]
     for name, old in before.items():
         if name in cells.obs and _same(old, cells.obs[name]):

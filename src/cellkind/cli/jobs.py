@@ -14,6 +14,7 @@ from anndata import AnnData
 import cellkind as ck
 from cellkind import journal
 from cellkind.cli.display import print_table, printable
+from cellkind.columns import best_labels
 from cellkind.errors import CellkindError
 from cellkind.io.files import reading
 from cellkind.io.read import input_files
@@ -133,10 +134,8 @@ def demo_job(output: Path, pbmc3k: bool, threads: int | None) -> None:
 
 
 def _summarize(cells: AnnData, output: Path) -> None:
-    computed = {name for step in ck.record(cells).values() for name in step.get("columns", ())}
     titles = {"cell_type": "cell type", "singler_label": "SingleR label", "cluster": "cluster"}
-    present = [name for name in titles if name in cells.obs]
-    name = next((name for name in present if name in computed), present[0])
+    name = best_labels(journal.computed_columns(cells)) or str(best_labels(cells.obs))
     sizes = cells.obs[name].astype(object).fillna("(no label)").value_counts()
     rows = [(str(label), int(size)) for label, size in sizes.items()]
     if len(rows) > _MOST_ROWS + 1:

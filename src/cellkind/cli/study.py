@@ -215,10 +215,11 @@ def _read(
 
 
 def _best_labels(cells: "AnnData", but: str = "") -> str:
-    from cellkind.io.saved_labels import COLUMN, COMPUTED
+    from cellkind.columns import best_labels
+    from cellkind.io.saved_labels import COLUMN
 
-    present = (name for name in (COLUMN, *COMPUTED) if name in cells.obs and name != but)
-    return next(present, "cell_type")
+    names = set(cells.obs) - {but}
+    return COLUMN if COLUMN in names else best_labels(names) or "cell_type"
 
 
 def _usual_groups(cells: "AnnData") -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from cellkind.columns import best_labels
 from cellkind.errors import CellkindError
 from cellkind.io.atomic import replacing
 from cellkind.journal import note
@@ -18,8 +19,6 @@ from cellkind.journal import note
 FILE = "saved_labels.json"
 FORMAT = 1
 COLUMN = "edited_label"
-# Cells that no edit names keep their value in the first of these columns that there is.
-COMPUTED = ("cell_type", "singler_label", "cluster")
 UNLABELLED = "unlabelled"
 LONGEST_LABEL = 200
 
@@ -93,8 +92,8 @@ def refresh_column(cells: AnnData, folder: str | Path) -> list[Edit]:
 
 def _edited_labels(cells: AnnData, edits: list[Edit]) -> pd.Categorical:
     """The computed labels with the edits laid over them."""
-    computed = next((cells.obs[name] for name in COMPUTED if name in cells.obs), None)
-    start = pd.Categorical(np.full(cells.n_obs, UNLABELLED) if computed is None else computed)
+    computed = best_labels(cells.obs)
+    start = pd.Categorical(cells.obs[computed] if computed else np.full(cells.n_obs, UNLABELLED))
     names = pd.Index([*map(str, start.categories), *(edit.label for edit in edits)]).unique()
     codes = start.codes.astype(np.int32)
     for edit in edits:

@@ -16,7 +16,7 @@ from scipy.ndimage import gaussian_filter
 
 from cellkind.annotation.singler.results import PRIMARY
 from cellkind.annotation.singler.stored import scores_of
-from cellkind.columns import as_list, column, made_by
+from cellkind.columns import as_list, best_labels, column, made_by
 from cellkind.errors import CellkindError, listing
 from cellkind.matrix import Block, log_values
 from cellkind.plots import marks
@@ -127,9 +127,7 @@ def _colorings(
 ) -> list[tuple[str, str, Groups | np.ndarray | None]]:
     """For each panel its heading, the kind of colour scale, and the cells' values."""
     if not color and not scores:
-        color = [name for name in ("cell_type", "singler_label", "cluster") if name in cells.obs][
-            :1
-        ]
+        color = as_list(best_labels(cells.obs))
         if not color:
             return [("", "", None)]
     at_most(len(color) + len(scores), MOST_PANELS, "panels")
