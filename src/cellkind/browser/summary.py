@@ -3,10 +3,8 @@
 import pandas as pd
 from anndata import AnnData
 
-from cellkind.annotation.singler.stored import stored_results
+from cellkind.annotation.singler.stored import stored_results, was_called
 from cellkind.browser.packing import Json
-from cellkind.columns import best_labels
-from cellkind.journal import computed_columns
 
 UNKNOWN = "unknown"
 _NAMED_TYPES = 3
@@ -14,7 +12,7 @@ _NAMED_TYPES = 3
 
 def summary(cells: AnnData) -> Json:
     """A title, a few large figures and a few sentences. Only the computed labels count."""
-    column = best_labels(computed_columns(cells) - {"cluster"}) or "singler_label"
+    column = "cell_type" if was_called(cells) else "singler_label"
     labels, clusters, samples = (_sizes(cells, name) for name in (column, "cluster", "sample"))
     types = labels.drop(UNKNOWN, errors="ignore")
     counted = {"cell": cells.n_obs, "cell type": len(types), "cluster": len(clusters)}
