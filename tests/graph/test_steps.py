@@ -136,7 +136,7 @@ def test_scanpy_accepts_the_stored_graph(blobs, tmp_path):
     [
         ("neighbors", {"pcs": 0}, "pcs must be"),
         ("neighbors", {"k": 2.5}, "k must be"),
-        ("neighbors", {"k": 5000}, "at most 1000"),
+        ("neighbors", {"k": 5000}, "from 2 to 1000"),
         ("neighbors", {"recall": 2}, "recall must be"),
         ("cluster", {"resolution": -1}, "resolution must be"),
         ("cluster", {"resolution": np.nan}, "resolution must be"),

@@ -8,7 +8,7 @@ import pandas as pd
 
 from cellkind.annotation.singler.classifier import Classifier
 from cellkind.annotation.singler.results import PRIMARY
-from cellkind.errors import CellkindError
+from cellkind.errors import whole_number
 from cellkind.journal import note, step, unrecorded
 from cellkind.matrix import Matrix
 from cellkind.references.load import Source, load_reference
@@ -44,8 +44,7 @@ def check_reference(
     A label with one sample cannot be held out. It is tested on cells drawn at random from its
     profile, which shows the labels it is close to but flatters it. `options` are `ck.annotate`'s.
     """
-    if folds < 2 or seed < 0:
-        raise CellkindError(f"--folds must be 2 or more and --seed 0 or more, not {folds}, {seed}.")
+    folds, seed = whole_number(folds, "--folds", 2), whole_number(seed, "--seed", 0)
     whole, random = load_reference(reference, labels=labels), np.random.default_rng(seed)
     classifier = Classifier(main_labels=False, **options)
     sizes = pd.Series(whole.labels).value_counts().sort_index()

@@ -1,14 +1,12 @@
 """The steps that work on the PCs: neighbours, clusters, UMAP and t-SNE."""
 
-from numbers import Integral
-
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
 from cellkind import journal
 from cellkind.columns import made_by
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, whole_number
 from cellkind.graph.communities import MOST_STARTS, default_starts, find_communities
 from cellkind.graph.embedding import tsne_embedding, umap_embedding
 from cellkind.graph.nearest import EXACT_UP_TO, RECALL, nearest_neighbors
@@ -86,8 +84,8 @@ def cluster(
         starts = default_starts(weights, algorithm)
         if algorithm == "louvain" and starts < MOST_STARTS:
             journal.note(f"Clustering from {starts} random starts, for speed (--starts sets more).")
-    _check_whole("starts", starts, 1)
-    _check_whole("seed", seed, 0)
+    whole_number(starts, "starts", 1)
+    whole_number(seed, "seed", 0)
     labels, modularity = find_communities(
         weights,
         resolution=resolution,
@@ -129,8 +127,8 @@ def umap(
         raise CellkindError(f"min_dist must be from 0 to 1, not {min_dist}.")
     if epochs is None:
         epochs = 500 if len(points) <= 10_000 else 200
-    _check_whole("epochs", epochs, 1)
-    _check_whole("seed", seed, 0)
+    whole_number(epochs, "epochs", 1)
+    whole_number(seed, "seed", 0)
     k = _neighbor_count(k, len(points))
     cells.obsm["X_umap"] = umap_embedding(
         points, k=k, metric=metric, min_dist=min_dist, epochs=epochs, seed=seed
@@ -155,7 +153,7 @@ def tsne(
         raise CellkindError(
             f"The perplexity must be from 1 to {MOST_NEIGHBORS // 3}, not {perplexity}."
         )
-    _check_whole("seed", seed, 0)
+    whole_number(seed, "seed", 0)
     if perplexity > (most := max((len(points) - 1) // 3, 1)):
         journal.note(f"Using a perplexity of {most}, as there are only {len(points)} cells.")
         perplexity = most
@@ -175,22 +173,15 @@ def _points(cells: AnnData, pcs: int | None) -> np.ndarray:
         )
     if pcs is None:
         pcs = cells.uns.get("neighbors", {}).get("params", {}).get("n_pcs") or DEFAULT_PCS
-    _check_whole("pcs", pcs, 1)
+    whole_number(pcs, "pcs", 1)
     if pcs > scores.shape[1]:
         journal.note(f"Using {scores.shape[1]} PCs, not {pcs}, as no more were computed.")
     return as_points(scores[:, :pcs])
 
 
 def _neighbor_count(k: int, count: int) -> int:
-    _check_whole("k", k, 2)
-    if k > MOST_NEIGHBORS:
-        raise CellkindError(f"k can be at most {MOST_NEIGHBORS}, not {k}.")
+    whole_number(k, "k", 2, MOST_NEIGHBORS)
     # With every cell on every list, all cells would look alike.
     if k > (most := max(count // 2, 2)):
         journal.note(f"Using {most} neighbours, not {k}, as there are only {count} cells.")
     return min(k, most)
-
-
-def _check_whole(name: str, value: object, least: int) -> None:
-    if not isinstance(value, Integral) or int(value) < least:
-        raise CellkindError(f"{name} must be a whole number of at least {least}, not {value!r}.")

@@ -17,17 +17,11 @@ from scipy.ndimage import gaussian_filter
 from cellkind.annotation.singler.results import PRIMARY
 from cellkind.annotation.singler.stored import scores_of
 from cellkind.columns import as_list, best_labels, column, made_by
-from cellkind.errors import CellkindError, listing
+from cellkind.errors import CellkindError, listing, whole_number
 from cellkind.matrix import Block, log_values
 from cellkind.plots import marks
 from cellkind.plots.gene_labels import GeneLabels
-from cellkind.plots.inputs import (
-    MOST_PANELS,
-    Groups,
-    at_most,
-    groups_of,
-    whole_number,
-)
+from cellkind.plots.inputs import MOST_PANELS, Groups, at_most, groups_of
 from cellkind.plots.names import write_names
 from cellkind.plots.palette import MISSING_COLOR, PALETTE
 from cellkind.plots.sheet import Sheet

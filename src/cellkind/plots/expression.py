@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from cellkind.columns import as_list, made_by
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, whole_number
 from cellkind.matrix import Block, Matrix
 from cellkind.matrix.sums import add_rows
 from cellkind.plots import marks
 from cellkind.plots.blocks import block_heatmap, sampled_cells
-from cellkind.plots.inputs import MOST_NAMES, at_most, gene_values, groups_of, whole_number
+from cellkind.plots.inputs import MOST_NAMES, at_most, gene_values, groups_of
 from cellkind.plots.sheet import INK, Sheet
 
 _FULL_DOT = 10.5  # points across

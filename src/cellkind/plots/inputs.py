@@ -62,11 +62,3 @@ def gene_values(cells: AnnData, names: Sequence[str]) -> tuple[Matrix, list[str]
 def at_most(count: int, most: int, what: str) -> None:
     if not 0 < count <= most:
         raise CellkindError(f"A plot can show 1 to {most} {what}, and there are {count:,}.")
-
-
-def whole_number(value: object, option: str, least: int, most: int) -> int:
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise CellkindError(
-            f"{option} must be a whole number from {least} to {most}, not {value!r}."
-        )
-    return int(value)

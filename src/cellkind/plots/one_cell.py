@@ -13,10 +13,10 @@ from matplotlib.patches import Patch
 from cellkind.annotation.singler.explain import ExplainedRound, Explanation, explain
 from cellkind.annotation.singler.results import PRIMARY
 from cellkind.columns import as_list
-from cellkind.errors import CellkindError, listing
+from cellkind.errors import CellkindError, listing, whole_number
 from cellkind.matrix.values import LARGEST_LOG_VALUE
 from cellkind.plots import marks
-from cellkind.plots.inputs import MOST_NAMES, MOST_PANELS, at_most, whole_number
+from cellkind.plots.inputs import MOST_NAMES, MOST_PANELS, at_most
 from cellkind.plots.names import name_genes
 from cellkind.plots.palette import MISSING_COLOR, label_colors
 from cellkind.plots.sheet import INK, Sheet

@@ -9,9 +9,10 @@ from cellkind.annotation.singler.confidence import lead_over_median
 from cellkind.annotation.singler.results import PRIMARY
 from cellkind.annotation.singler.stored import scores_of
 from cellkind.columns import made_by
+from cellkind.errors import whole_number
 from cellkind.plots import marks
 from cellkind.plots.blocks import block_heatmap, sampled_cells
-from cellkind.plots.inputs import MOST_NAMES, Groups, groups_of, whole_number
+from cellkind.plots.inputs import MOST_NAMES, Groups, groups_of
 from cellkind.plots.palette import MISSING_COLOR, label_colors
 from cellkind.plots.sheet import INK, Sheet
 

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from cellkind.columns import as_list, made_by
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, whole_number
 from cellkind.matrix import counts
 from cellkind.matrix.sums import mean_and_variance
 from cellkind.plots import marks
 from cellkind.plots.gene_labels import GeneLabels
-from cellkind.plots.inputs import MOST_PANELS, at_most, whole_number
+from cellkind.plots.inputs import MOST_PANELS, at_most
 from cellkind.plots.names import name_genes
 from cellkind.plots.palette import PALETTE, UNKNOWN_COLOR
 from cellkind.plots.sheet import INK, Sheet

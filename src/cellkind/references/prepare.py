@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from cellkind.errors import CellkindError, listing
+from cellkind.errors import CellkindError, listing, whole_number
 from cellkind.genes import species_of
 from cellkind.journal import note
 from cellkind.references.labels import LABEL, MAIN_LABEL, edited, find_labels
@@ -40,8 +40,7 @@ class Recipe:
     def __post_init__(self) -> None:
         if self.scale not in (None, *SCALES):
             raise CellkindError(f"--scale must be one of {listing(SCALES)}, not '{self.scale}'.")
-        if self.most_per_label < 1:
-            raise CellkindError(f"--most-per-label must be at least 1, not {self.most_per_label}.")
+        whole_number(self.most_per_label, "--most-per-label", 1)
 
 
 def prepared(data: AnnData, name: str | None, recipe: Recipe) -> Reference:

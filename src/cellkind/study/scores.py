@@ -10,7 +10,7 @@ from anndata.utils import make_index_unique
 from scipy import sparse
 
 from cellkind.annotation.singler.ranks import sort_cells
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, whole_number
 from cellkind.io.tables import storable_name
 from cellkind.jit import kernel
 from cellkind.journal import fact, step
@@ -37,8 +37,7 @@ def score_gene_sets(
         name: What to call a bare list of genes.
         max_rank: A gene that ranks this low in a cell counts as undetected.
     """
-    if max_rank < 2:
-        raise CellkindError(f"The largest rank must be at least 2, not {max_rank}.")
+    whole_number(max_rank, "--max-rank", 2)
     found = find_values(cells)
     sets = locate(named_sets(gene_sets, name), found.genes)
     if len(sets) * cells.n_obs > MOST_SCORES:

@@ -59,6 +59,7 @@ def test_what_cannot_be_explained():
     for data, cell, result, message in [
         (cells, "nobody", "singler", "named 'nobody'"),
         (cells, 60, "singler", "no cell 60"),
+        (cells, 1.5, "singler", "no cell 1.5"),
         (cells, 1, "other", "singler, singler_main"),
         (cells[:, :100], 1, "singler", "gone"),
     ]:

@@ -71,7 +71,7 @@ def explain(cells: AnnData, cell: str | int, *, result: str = PRIMARY) -> Explan
 
 def _position(cells: AnnData, cell: str | int) -> int:
     if not isinstance(cell, str):
-        if not 0 <= cell < cells.n_obs:
+        if not isinstance(cell, int | np.integer) or not 0 <= cell < cells.n_obs:
             raise CellkindError(f"There is no cell {cell}: positions run to {cells.n_obs - 1}.")
         return int(cell)
     rows = np.flatnonzero(cells.obs_names == cell)

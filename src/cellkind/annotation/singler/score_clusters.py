@@ -11,7 +11,7 @@ from scipy.spatial.distance import cdist
 
 from cellkind.annotation.singler.results import PRIMARY
 from cellkind.annotation.singler.stored import SCORE_CLUSTER, scores_of
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, whole_number
 from cellkind.graph.kmeans import kmeans
 from cellkind.journal import note, step
 
@@ -37,8 +37,7 @@ def cluster_by_scores(
         result: Whose scores: "singler", "singler_main" or another key of `stored_results`.
         exact_cells: More cells than this are first gathered into 2,000 k-means groups.
     """
-    if not 1 <= n_clusters <= MOST_CLUSTERS:
-        raise CellkindError(f"n_clusters must be from 1 to {MOST_CLUSTERS}, not {n_clusters}.")
+    whole_number(n_clusters, "n_clusters", 1, MOST_CLUSTERS)
     scores = scores_of(cells, result).to_numpy()
     scored = ~np.isnan(scores).any(axis=1)
     if not scored.any():
