@@ -14,6 +14,7 @@ from cellkind.errors import CellkindError, listing
 from cellkind.journal import describes, note, step
 from cellkind.matrix import Block, log_values
 from cellkind.matrix.sums import add_rows
+from cellkind.matrix.values import with_all_genes
 
 FEWEST_CELLS = 3
 MOST_GROUPS = 2000
@@ -57,11 +58,12 @@ def markers(
             f"No markers for {groups} {listing(names[~testable])}: "
             f"a test needs {FEWEST_CELLS} cells on each side."
         )
-    sums = rank_sums(log_values(cells), codes, len(sizes))
+    whole = with_all_genes(cells)
+    sums = rank_sums(log_values(whole), codes, len(sizes))
     totals = sums.detected.sum(axis=1), sums.unlogged.sum(axis=1)
     tables = [_NO_MARKERS]
     for group in np.flatnonzero(testable).tolist():
-        table = _adjusted(_test(sums, totals, sizes, group, cells.var_names, rules), cells.n_vars)
+        table = _adjusted(_test(sums, totals, sizes, group, whole.var_names, rules), whole.n_vars)
         tables.append(table[table["p_value"] < _LARGEST_MARKER_P].assign(cluster=names[group]))
     found = pd.concat(tables[1:] or tables, ignore_index=True)[_NO_MARKERS.columns]
     found["cluster"] = pd.Categorical(found["cluster"], categories=names)
@@ -94,14 +96,14 @@ def compare(
         raise CellkindError(
             f"Each side needs {FEWEST_CELLS} cells; they have {sizes[0]:,} and {sizes[1]:,}."
         )
-    either = inside | outside
-    logs, sides = log_values(cells).cells(either), outside[either].astype(np.int64)
+    either, whole = inside | outside, with_all_genes(cells)
+    logs, sides = log_values(whole).cells(either), outside[either].astype(np.int64)
     # Ranking is the slow part, so genes that clearly fail the fold-change filter are spared it.
     change = np.abs(np.subtract(*map(rules.level, logs.sum(_unlogged_sums, sides), sizes)))
     hopeful = change >= min(rules.min_fold_change - _ROUNDING, change.max())
     sums = rank_sums(logs.genes(hopeful), sides, 2)
     totals = sums.detected.sum(axis=1), sums.unlogged.sum(axis=1)
-    return _adjusted(_test(sums, totals, sizes, 0, cells.var_names[hopeful], rules), cells.n_vars)
+    return _adjusted(_test(sums, totals, sizes, 0, whole.var_names[hopeful], rules), whole.n_vars)
 
 
 def _unlogged_sums(block: Block, sides: np.ndarray) -> np.ndarray:

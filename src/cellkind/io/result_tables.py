@@ -4,7 +4,8 @@ import pandas as pd
 from anndata import AnnData
 
 from cellkind.genes import symbols_of
-from cellkind.journal import record
+from cellkind.journal import record, unrecorded
+from cellkind.matrix.values import with_all_genes
 
 _CELL_COLUMNS = (
     "sample",
@@ -82,7 +83,9 @@ def cluster_table(cells: AnnData) -> pd.DataFrame:
 
 def _symbols(cells: AnnData, genes: pd.Series) -> pd.Series:
     """What a biologist calls these genes, which the cells may name by id."""
-    symbol_of = dict(zip(cells.var_names.tolist(), symbols_of(cells.var).tolist(), strict=True))
+    with unrecorded():
+        table = with_all_genes(cells).var
+    symbol_of = dict(zip(table.index.tolist(), symbols_of(table).tolist(), strict=True))
     return genes.astype(str).map(lambda gene: symbol_of.get(gene, gene))
 
 

@@ -10,7 +10,7 @@ from cellkind.errors import CellkindError, listing
 from cellkind.journal import note
 from cellkind.matrix.block import NegativeValuesError
 from cellkind.matrix.blocked import Matrix
-from cellkind.matrix.slots import get_slot, slot_names
+from cellkind.matrix.slots import get_slot, leave_on_disk, slot_names
 from cellkind.matrix.sums import row_totals
 
 Kind = Literal["counts", "linear", "log"]
@@ -80,6 +80,22 @@ def log_values(cells: AnnData) -> Matrix:
     found = find_values(cells)
     matrix = on_var_genes(cells, found)
     return matrix if found.kind == "log" else matrix.log_normalized(row_totals(found.matrix))
+
+
+def with_all_genes(cells: AnnData, *, needs_counts: bool = False) -> AnnData:
+    """The cells; or, if they were cut down to some of the genes of `raw`, its values alone."""
+    if "raw" not in slot_names(cells):
+        return cells
+    matrix, genes = get_slot(cells, "raw")
+    if len(genes) <= cells.n_vars or (kind := kind_of(matrix)) is None:
+        return cells
+    if needs_counts and kind == "log":
+        note(f"'raw' has no counts, so only {cells.n_vars:,} of its {len(genes):,} genes are used.")
+        return cells
+    note(f"Took all {len(genes):,} genes of 'raw', not the {cells.n_vars:,} of 'X'.")
+    whole = AnnData(obs=cells.obs[[]], var=genes.copy())
+    leave_on_disk(whole, "X", matrix)
+    return whole
 
 
 def on_var_genes(cells: AnnData, found: Values) -> Matrix:

@@ -19,6 +19,7 @@ from cellkind.annotation.singler.stored import scores_of
 from cellkind.columns import as_list, best_labels, column, made_by
 from cellkind.errors import CellkindError, listing, whole_number
 from cellkind.matrix import Block, log_values
+from cellkind.matrix.values import with_all_genes
 from cellkind.plots import marks
 from cellkind.plots.gene_labels import GeneLabels
 from cellkind.plots.inputs import MOST_PANELS, Groups, at_most, groups_of
@@ -127,7 +128,8 @@ def _colorings(
     at_most(len(color) + len(scores), MOST_PANELS, "panels")
     genes = [name for name in color if name not in cells.obs]
     if genes:
-        labels = GeneLabels(cells.var)
+        whole = with_all_genes(cells)
+        labels = GeneLabels(whole.var)
         rows = labels.rows(genes)
         if rows.min() < 0:
             raise CellkindError(
@@ -135,7 +137,7 @@ def _colorings(
                 f"score, use scores=). The columns are: {listing(cells.obs.columns)}."
             )
         distinct = pd.unique(rows)
-        values = log_values(cells).genes(distinct).collect(Block.to_dense)
+        values = log_values(whole).genes(distinct).collect(Block.to_dense)
         expression = pd.DataFrame(values, columns=distinct)
     panels: list[tuple[str, str, Groups | np.ndarray | None]] = []
     for name in color:

@@ -12,6 +12,7 @@ from cellkind.columns import as_list, made_by
 from cellkind.errors import CellkindError, whole_number
 from cellkind.matrix import Block, Matrix
 from cellkind.matrix.sums import add_rows
+from cellkind.matrix.values import with_all_genes
 from cellkind.plots import marks
 from cellkind.plots.blocks import block_heatmap, sampled_cells
 from cellkind.plots.inputs import MOST_NAMES, at_most, gene_values, groups_of
@@ -111,9 +112,10 @@ def _genes(
     cells: AnnData, genes: str | Sequence[str] | None, top: int | None, room: int
 ) -> tuple[Matrix, list[str]]:
     """The genes named, or else each cluster's best markers: about `room` of them in all."""
+    whole = with_all_genes(cells)
     if genes is None:
         table = made_by("markers", cells.uns, "markers")
-        table = table[(table["log2_fold_change"] > 0) & table["gene"].isin(cells.var_names)]
+        table = table[(table["log2_fold_change"] > 0) & table["gene"].isin(whole.var_names)]
         if table.empty:
             raise CellkindError(
                 "No cluster has a marker among these genes. Name the genes to show."
@@ -126,7 +128,7 @@ def _genes(
         best = table.groupby("cluster", observed=True).head(whole_number(top, "top", 1, MOST_NAMES))
         genes = list(best["gene"].unique())
     at_most(len(as_list(genes)), MOST_NAMES, "genes")
-    return gene_values(cells, as_list(genes))
+    return gene_values(whole, as_list(genes))
 
 
 def _sums(block: Block, codes: np.ndarray, n_groups: int) -> np.ndarray:

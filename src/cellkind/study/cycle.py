@@ -11,6 +11,7 @@ from cellkind.errors import CellkindError
 from cellkind.journal import step
 from cellkind.matrix import Block, find_values
 from cellkind.matrix.sums import gene_moments
+from cellkind.matrix.values import with_all_genes
 from cellkind.study.gene_sets import locate
 from cellkind.study.scores import membership, rank_scores
 
@@ -49,7 +50,7 @@ def cell_cycle(cells: AnnData, *, min_z: float = 3.0) -> AnnData:
     """
     if not min_z >= 0:
         raise CellkindError(f"min_z must be 0 or more, not {min_z}.")
-    found = find_values(cells)
+    found = find_values(with_all_genes(cells))
     phases = locate({phase: genes.split() for phase, genes in PHASE_GENES.items()}, found.genes)
     sizes = [len(phases.get(phase, ())) for phase in PHASE_GENES]
     others = np.setdiff1d(np.arange(found.matrix.n_genes), np.concatenate(list(phases.values())))

@@ -8,6 +8,7 @@ from anndata.utils import make_index_unique
 from cellkind.errors import CellkindError
 from cellkind.journal import note, step
 from cellkind.matrix import counts, group_sums
+from cellkind.matrix.values import with_all_genes
 from cellkind.study.proportions import pair_codes
 
 LARGEST_SUMS = 200_000_000
@@ -27,7 +28,8 @@ def pseudobulk(
         groups: The column of `obs` that names the types.
         min_cells: Leave out a pair with fewer cells than this.
     """
-    matrix = counts(cells, "Summing per sample")
+    source = with_all_genes(cells, needs_counts=True)
+    matrix = counts(source, "Summing per sample")
     codes, samples, types = pair_codes(cells.obs, by, groups)
     pairs, first_cells, sizes = np.unique(codes, return_index=True, return_counts=True)
     kept = (pairs >= 0) & (sizes >= min_cells)
@@ -52,7 +54,7 @@ def pseudobulk(
     obs = cells.obs[list(described)].iloc[first_cells[kept]].assign(n_cells=sizes[kept])
     names = [f"{samples[pair // len(types)]}_{types[pair % len(types)]}" for pair in pairs]
     obs.index = make_index_unique(pd.Index(names))
-    return AnnData(whole, obs=obs, var=cells.var.filter(["gene_ids"]))
+    return AnnData(whole, obs=obs, var=source.var.filter(["gene_ids"]))
 
 
 def _sample_columns(obs: pd.DataFrame, by: str) -> list[str]:

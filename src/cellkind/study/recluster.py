@@ -10,7 +10,10 @@ from cellkind.differential.markers import markers
 from cellkind.errors import CellkindError
 from cellkind.graph.steps import cluster, neighbors, umap
 from cellkind.journal import note, record
+from cellkind.matrix.slots import ON_DISK, get_slot, set_slot
+from cellkind.matrix.values import with_all_genes
 from cellkind.preprocess.harmony import harmony
+from cellkind.preprocess.normalize import normalize
 from cellkind.preprocess.pca import pca
 from cellkind.preprocess.scale import scale
 from cellkind.preprocess.sctransform import sctransform
@@ -43,7 +46,8 @@ def recluster(
         raise CellkindError(
             f"Clustering needs {FEWEST_CELLS} cells, and {chosen.sum()} are chosen."
         )
-    before, subset = record(cells), _subset(cells, chosen)
+    before = record(cells)
+    subset = _on_all_genes(_subset(cells, chosen), needs_counts="sctransform" in before)
 
     def again(step: Callable[..., AnnData], **options: Any) -> None:
         given = {name: value for name, value in options.items() if value is not None}
@@ -78,3 +82,14 @@ def _subset(cells: AnnData, chosen: Any) -> AnnData:
     if "cluster" in subset.obs:
         subset.obs["parent_cluster"] = subset.obs.pop("cluster")
     return subset
+
+
+def _on_all_genes(subset: AnnData, *, needs_counts: bool) -> AnnData:
+    """The genes that vary within a subset are seldom those that the whole was cut down to."""
+    whole = with_all_genes(subset, needs_counts=needs_counts)
+    if whole is subset:
+        return subset
+    uns = {key: value for key, value in subset.uns.items() if key != ON_DISK}
+    widened = AnnData(obs=subset.obs, var=whole.var, obsm=dict(subset.obsm), uns=uns)
+    set_slot(widened, "X", get_slot(whole, "X")[0])
+    return normalize(widened)

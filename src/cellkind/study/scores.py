@@ -15,6 +15,7 @@ from cellkind.io.tables import storable_name
 from cellkind.jit import kernel
 from cellkind.journal import fact, step
 from cellkind.matrix import Block, find_values
+from cellkind.matrix.values import with_all_genes
 from cellkind.study.gene_sets import GeneSets, locate, named_sets
 
 MOST_SCORES = 200_000_000
@@ -38,7 +39,7 @@ def score_gene_sets(
         max_rank: A gene that ranks this low in a cell counts as undetected.
     """
     whole_number(max_rank, "--max-rank", 2)
-    found = find_values(cells)
+    found = find_values(with_all_genes(cells))
     sets = locate(named_sets(gene_sets, name), found.genes)
     if len(sets) * cells.n_obs > MOST_SCORES:
         raise CellkindError(
