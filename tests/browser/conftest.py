@@ -1,6 +1,7 @@
 """A small real result whose labels look like markup and formulas, and a browser to open it in."""
 
 import shutil
+import threading
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,9 @@ from browser.driver import Driver, chromium, chromium_path
 from browser.hostile import FORMULA, MARKUP
 
 import cellkind as ck
+from cellkind.browser.access import Access
+from cellkind.browser.server import listen, server_for
+from cellkind.browser.viewer import Viewer
 from cellkind.references.starter import demo_split
 
 
@@ -40,6 +44,16 @@ def written(analysed, tmp_path_factory):
 @pytest.fixture
 def folder(written, tmp_path):
     return shutil.copytree(written, tmp_path / "result")
+
+
+@pytest.fixture
+def served(folder):
+    """The access to a running viewer of `folder`."""
+    with listen(0) as listener:
+        server = server_for(Viewer(folder), access := Access(listener), listener)
+        threading.Thread(target=server.serve_forever, args=[0.01]).start()
+        yield access
+        server.shutdown()
 
 
 @pytest.fixture(scope="module")

@@ -60,9 +60,8 @@ class Driver:
         self.page.wait_for_selector("[data-drawn], .map.empty")
 
     def outside_requests(self):
-        return [
-            url for url in self.requests if not url.startswith(("data:", "blob:", *self.opened))
-        ]
+        own = ("data:", "blob:", *(address.partition("?")[0] for address in self.opened))
+        return [url for url in self.requests if not url.startswith(own)]
 
     def press(self, name):
         self.page.get_by_role("button", name=name).first.click()

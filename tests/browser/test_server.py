@@ -3,6 +3,7 @@
 import base64
 import errno
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,7 +15,8 @@ from cellkind.browser.server import create_app, listen
 
 
 def client_of(folder):
-    return create_app(viewer.Viewer(folder)).test_client()
+    """A client that is let in; test_access.py is about those that are not."""
+    return create_app(viewer.Viewer(folder), SimpleNamespace(admits=lambda _: True)).test_client()
 
 
 def bits(mask):
@@ -77,7 +79,7 @@ def test_bad_requests_get_a_message(client, analysed):
         ("undo", {}, "no saved label"),
     ]:
         response = client.post(f"/api/{question}", json=details)
-        assert response.status_code == 400 and message in response.json["error"]
+        assert response.status_code == 400 and message in response.text
 
 
 @pytest.mark.parametrize("on_disk", [False, True])
@@ -105,7 +107,7 @@ def test_a_folder_that_cannot_be_written_gives_a_message(folder, analysed, monke
     # File modes do not stop root, and Windows has none.
     monkeypatch.setattr(Path, "write_text", refuse)
     details = {"cells": bits(np.ones(analysed.n_obs, bool)), "label": "mine"}
-    error = client.post("/api/label", json=details).json["error"]
+    error = client.post("/api/label", json=details).text
     assert "not saved" in error and "Permission denied" in error
     assert result_in(client.get("/").text)["edits"] == []
 
@@ -117,7 +119,7 @@ def test_labels_outlive_a_new_run_and_the_old_page_cannot_edit_it(folder, analys
     assert old.post(f"/api/label?id={identity}", json=details).status_code == 200
 
     ck.write(analysed[10:][::-1].copy(), folder, report=False)
-    assert "replaced" in old.post("/api/undo", json={}).json["error"]
-    assert "Reload" in client_of(folder).post(f"/api/undo?id={identity}", json={}).json["error"]
+    assert "replaced" in old.post("/api/undo", json={}).text
+    assert "Reload" in client_of(folder).post(f"/api/undo?id={identity}", json={}).text
     labels = ck.read(folder).obs["edited_label"]
     assert set(labels.index[labels == "mine"]) == set(analysed.obs_names[10:30])

@@ -1,7 +1,6 @@
 """`cellkind view`, driven in Chromium."""
 
 import socket
-import threading
 
 import numpy as np
 import pandas as pd
@@ -12,8 +11,6 @@ from playwright.sync_api import expect
 
 import cellkind as ck
 from cellkind.annotation.singler.explain import explain
-from cellkind.browser.server import listen, server_for
-from cellkind.browser.viewer import Viewer
 from cellkind.cli.main import execute
 from cellkind.differential.markers import compare
 
@@ -21,12 +18,8 @@ expect.set_options(timeout=60_000)  # a first answer may have to compile
 
 
 @pytest.fixture
-def address(folder):
-    with listen(0) as listener:
-        server = server_for(Viewer(folder), listener)
-        threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.port}/"
-        server.shutdown()
+def address(served):
+    return served.address
 
 
 def relabel(driver, label):

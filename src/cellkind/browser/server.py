@@ -11,12 +11,12 @@ from flask import Flask, Response, abort, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
+from cellkind.browser.access import LOOPBACK, Access
 from cellkind.browser.document import document
 from cellkind.browser.packing import Json
 from cellkind.browser.viewer import Viewer
 from cellkind.errors import CellkindError
 
-LOOPBACK = "127.0.0.1"
 QUESTIONS = (
     "gene",
     "scores",
@@ -31,11 +31,12 @@ _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": "frame-ancestors 'none'",
     "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-def create_app(viewer: Viewer) -> Flask:
+def create_app(viewer: Viewer, access: Access) -> Flask:
     """`GET /` is the page; `POST /api/NAME` calls that method of the viewer with a JSON object."""
     app = Flask(__name__, static_folder=None)
     # Any other host name could be one that a web site has pointed at this machine.
@@ -46,6 +47,8 @@ def create_app(viewer: Viewer) -> Flask:
     def check() -> None:
         if request.origin not in (None, f"http://{request.host}"):
             abort(403, "The viewer answers only its own page.")
+        if not access.admits(request):
+            abort(403, "Open the whole address that cellkind view printed, with its key.")
         if viewer.identity_on_disk() != viewer.identity:
             abort(409, "The result has been replaced or moved. Start cellkind view again.")
 
@@ -62,12 +65,12 @@ def create_app(viewer: Viewer) -> Flask:
         return method(**_arguments(method, request.get_json(), viewer.cells.n_obs))
 
     @app.errorhandler(CellkindError)
-    def refuse(error: CellkindError) -> tuple[Json, int]:
-        return {"error": str(error)}, 400
+    def refuse(error: CellkindError) -> Response:
+        return Response(str(error), 400, mimetype="text/plain")
 
     @app.errorhandler(HTTPException)
-    def fail(error: HTTPException) -> tuple[Json, int]:
-        return {"error": error.description}, error.code or 500
+    def fail(error: HTTPException) -> Response:
+        return Response(error.description, error.code, mimetype="text/plain")
 
     @app.after_request
     def protect(response: Response) -> Response:
@@ -87,9 +90,9 @@ def listen(port: int) -> socket.socket:
         ) from error
 
 
-def server_for(viewer: Viewer, listener: socket.socket) -> BaseWSGIServer:
+def server_for(viewer: Viewer, access: Access, listener: socket.socket) -> BaseWSGIServer:
     """A server that answers on `listener` once `serve_forever` is called."""
-    app, handler = create_app(viewer), _QuietHandler
+    app, handler = create_app(viewer, access), _QuietHandler
     return make_server(LOOPBACK, 0, app, True, request_handler=handler, fd=listener.fileno())
 
 

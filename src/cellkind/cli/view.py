@@ -19,13 +19,13 @@ def view(
     import threading
     import webbrowser
 
-    from cellkind.browser.server import LOOPBACK, listen, server_for
+    from cellkind.browser.access import Access
+    from cellkind.browser.server import listen, server_for
     from cellkind.browser.viewer import Viewer
 
-    with listen(port) as listener:
-        server = server_for(Viewer(folder.expanduser()), listener)
-        address = f"http://{LOOPBACK}:{server.port}/"
-        print(f"The viewer is at {address} until you press Ctrl-C.", flush=True)
+    with listen(port) as listener, (access := Access(listener)).address_to_open() as keyless:
+        server = server_for(Viewer(folder.expanduser()), access, listener)
+        print(f"The viewer is at {access.address} until you press Ctrl-C.", flush=True)
         if open_browser:  # on a thread, since opening some browsers waits until they close
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
+            threading.Thread(target=webbrowser.open, args=[keyless], daemon=True).start()
         server.serve_forever()

@@ -4,16 +4,17 @@ import { Refusal } from "./dom.js";
 import { result } from "./result.js";
 
 export async function ask(question, details = {}) {
-  const response = await fetch(`api/${question}?id=${result.id}`, {
+  const query = new URLSearchParams(location.search); // which holds the key
+  query.set("id", result.id);
+  const response = await fetch(`api/${question}?${query}`, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify(details),
   }).catch(() => {
-    throw new Refusal("The viewer has stopped. Start cellkind view again, then reload this page.");
+    throw new Refusal("The viewer has stopped. Start cellkind view again.");
   });
-  const answer = await response.json();
-  if (answer.error) throw new Refusal(answer.error);
-  return answer;
+  if (!response.ok) throw new Refusal(await response.text());
+  return response.json();
 }
 
 /** Some cells as base64 text, with one bit for each cell. */
