@@ -130,3 +130,12 @@ def test_symbols_come_from_the_file_before_the_tables():
 def test_known_share_counts_ids_symbols_and_old_symbols():
     assert known_share(["CD3E", "Trp53", "IL8", HUMAN_IDS[0], "AAACATACAACCAC-1"]) == 0.8
     assert known_share([]) == 0
+
+
+@pytest.mark.parametrize(("column", "names"), [("feature_name", HUMAN), ("feature_id", HUMAN_IDS)])
+def test_row_numbers_are_no_names_where_a_column_has_them(column, names):
+    def numbered(chosen):
+        return genes(*[str(row) for row in range(len(chosen))], **{column: chosen})
+
+    assert match_genes(numbered(names), numbered(names[::-1])).tolist() == [*range(9)][::-1]
+    assert match_genes(numbered(names[:3]), numbered(names[2:])).tolist() == [-1, -1, 0]

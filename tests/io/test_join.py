@@ -111,3 +111,12 @@ def test_mistakes_in_a_sample_sheet(tmp_path, rows, cause):
     write_10x(tmp_path / "one"), write_10x(tmp_path / "two")
     with pytest.raises(ck.CellkindError, match=cause):
         input_files(save(tmp_path / "samples.csv", "sample,path\n" + rows))
+
+
+def test_genes_that_are_numbered_meet_by_their_symbols(tmp_path):
+    for name, order in ("a", slice(None)), ("b", slice(None, None, -1)):
+        var = pd.DataFrame({"feature_name": GENES[order]}, list("01234"))
+        write_h5ad(tmp_path / f"{name}.h5ad", anndata.AnnData(COUNTS[:, order].copy(), var=var))
+    cells = ck.read(tmp_path / "a.h5ad", tmp_path / "b.h5ad")
+    assert list(cells.var_names) == GENES
+    np.testing.assert_array_equal(values_of(cells), np.vstack([COUNTS, COUNTS]))

@@ -5,7 +5,7 @@ symbols in columns.
 """
 
 from cellkind.genes.dates import repair_dates
-from cellkind.genes.match import find_genes, known_share, match_genes, symbols_of
+from cellkind.genes.match import find_genes, known_share, labels_of, match_genes, symbols_of
 from cellkind.genes.mitochondrial import is_mitochondrial
 from cellkind.genes.species import species_of
 
@@ -13,6 +13,7 @@ __all__ = [
     "find_genes",
     "is_mitochondrial",
     "known_share",
+    "labels_of",
     "match_genes",
     "repair_dates",
     "species_of",

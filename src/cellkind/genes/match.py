@@ -45,7 +45,10 @@ def match_names(
     names: Names, to: Names, order: np.ndarray, *, orthologs: bool, aliases: bool
 ) -> np.ndarray:
     """`match_genes` for names already taken apart; `order` ranks the repeats in `to`."""
-    if names.written == to.written and len(set(to.written)) == len(to.written):
+    ways = _ways(aliases)
+    if _are_numbered(names) and _are_numbered(to):
+        ways.remove(_written)
+    elif names.written == to.written and len(set(to.written)) == len(to.written):
         return np.arange(len(to.written))
     organisms = organism_of(names), organism_of(to)
     first, second = map(as_species, organisms)
@@ -54,7 +57,7 @@ def match_names(
     target = _Side(to, (second or first) if covered else None)
     crossing = orthologs and {*organisms} == {*SPECIES}
     places = np.full(len(names.written), -1)
-    for keys in [_human_symbols] * crossing + _ways(aliases):
+    for keys in [_human_symbols] * crossing + ways:
         rows = np.flatnonzero(places < 0).tolist()
         open_rows = order[~_taken(places, len(order))[order]].tolist()
         if rows and open_rows:
@@ -91,6 +94,18 @@ def symbols_of(genes: pd.DataFrame) -> pd.Index:
     )
 
 
+def labels_of(genes: pd.DataFrame) -> pd.Index:
+    """Each gene's symbol, followed by its own name where several genes share the symbol."""
+    symbols = symbols_of(genes)
+    rows = zip(symbols.tolist(), genes.index.tolist(), symbols.duplicated(keep=False), strict=True)
+    return pd.Index(
+        [
+            f"{symbol} ({name})" if repeated and symbol != name else symbol
+            for symbol, name, repeated in rows
+        ]
+    )
+
+
 def known_share(names: Iterable[str]) -> float:
     """The share of the names that are Ensembl ids, or human or mouse symbols of any age."""
     sample = sampled(list(names), _SAMPLED_NAMES)
@@ -100,6 +115,11 @@ def known_share(names: Iterable[str]) -> float:
         for table in (tables.current_symbols, tables.symbols_by_alias):
             unknown = [key for key in unknown if key not in table(species)]
     return 1 - len(unknown) / len(sample) if sample else 0.0
+
+
+def _are_numbered(names: Names) -> bool:
+    """Whether columns name these genes, and their index may only count the rows."""
+    return all(map(str.isdigit, names.written)) and any([*names.ids, *names.symbols])
 
 
 def _ways(aliases: bool) -> list[Keys]:

@@ -8,7 +8,7 @@ from anndata import AnnData
 from scipy import sparse
 
 from cellkind.errors import CellkindError, listing
-from cellkind.genes import match_genes, species_of
+from cellkind.genes import match_genes, species_of, symbols_of
 from cellkind.io.features import FEATURES
 from cellkind.io.names import without_repeats
 from cellkind.journal import note
@@ -20,11 +20,12 @@ _NAMING_COLUMNS = ("gene_ids", "gene_symbols", "feature_types", "genome")
 def join(samples: dict[str, tuple[AnnData, Values]]) -> AnnData:
     """All cells and all genes of the samples. A gene that a sample lacks counts as zero there."""
     parts, values = zip(*samples.values(), strict=True)
-    _refuse_mixture(list(samples), ["log" if v.kind == "log" else "unlogged" for v in values], "")
+    scales = ["log" if each.kind == "log" else "unlogged" for each in values]
+    _refuse_mixture(list(samples), scales, "Give counts for all of them.")
     species = [species_of(each.genes) for each in values]
-    _refuse_mixture(list(samples), species, " Run each species on its own.")
+    _refuse_mixture(list(samples), species, "Run each species on its own.")
     matrices = (each.matrix.to_scipy() for each in values)
-    genes, matrix = _joined([each.genes for each in values], matrices)
+    genes, matrix = _joined([_named(each.genes) for each in values], matrices)
     if (fewest := min(len(each.genes) for each in values)) < len(genes):
         note(
             f"Joined {len(parts)} inputs on {len(genes):,} genes; one has only {fewest:,}. "
@@ -47,13 +48,16 @@ def join(samples: dict[str, tuple[AnnData, Values]]) -> AnnData:
     return cells
 
 
+def _named(genes: pd.DataFrame) -> pd.DataFrame:
+    """A row number means another gene in each file, so symbols take the place of numbers."""
+    return genes.set_axis(symbols_of(genes)) if genes.index.str.isdigit().all() else genes
+
+
 def _refuse_mixture(names: list[str], kinds: Sequence[str | None], way_out: str) -> None:
     first_of = {kind: name for name, kind in reversed(list(zip(names, kinds, strict=True))) if kind}
     if len(first_of) > 1:
         told = " and ".join(f"{name} is {kind}" for kind, name in first_of.items())
-        raise CellkindError(
-            f"The samples cannot be joined: {told}.{way_out or ' Give counts for all of them.'}"
-        )
+        raise CellkindError(f"The samples cannot be joined: {told}. {way_out}")
 
 
 def _joined(
