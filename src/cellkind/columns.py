@@ -46,7 +46,7 @@ def made_by(step: str, fields: Any, key: str) -> Any:
 
 def cell_mask(names: pd.Index, which: Any) -> np.ndarray:
     """The cells given by a mask, by positions or by name."""
-    chosen = np.asarray(which if hasattr(which, "shape") else list(which))
+    chosen = np.asarray(which if getattr(which, "ndim", 0) else as_list(which))
     if chosen.dtype == bool:
         if chosen.shape != (len(names),):
             raise CellkindError(f"A mask of {chosen.size:,} does not fit {len(names):,} cells.")

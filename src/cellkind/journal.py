@@ -171,8 +171,8 @@ def _same(old: pd.Series, new: pd.Series) -> bool:
 
 
 def _plain(value: object) -> object:
-    if isinstance(value, np.generic):
-        return value.item()
+    if isinstance(value, np.generic | np.ndarray | pd.Index):
+        return value.tolist()
     if isinstance(value, PurePath):
         return str(value)
     name = getattr(value, "name", None)

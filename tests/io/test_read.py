@@ -89,7 +89,7 @@ def test_metadata_joins_by_cell_name(tmp_path):
     table = save(tmp_path / "about.csv", "\n".join(["label,barcode,age", *rows]))
     cells = ck.read(write_10x(tmp_path / "a"), metadata=table)
     assert cells.obs[["label", "age"]].dropna().to_numpy().tolist() == [["T", 8.5], ["B", 7]]
-    assert "1 cells are not in about.csv" in choices(cells)
+    assert "about.csv lacks 1 cell," in choices(cells)
     with pytest.raises(ck.CellkindError, match=r"about.csv: No column names these cells"):
         ck.read(tmp_path / "a", metadata=save(table, "cell,label\nx,T\n"))
 

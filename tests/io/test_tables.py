@@ -76,3 +76,25 @@ def test_columns_become_numbers_only_if_nothing_is_lost():
     table = typed(pd.DataFrame({"a/b": ["1,5", "NA"], "plate": ["01", "2"], "label": ["B", ""]}))
     assert table.iloc[0].to_dict() == {"a_b": 1.5, "plate": "01", "label": "B"}
     assert list(table.iloc[1].isna()) == [True, False, True]
+
+
+@pytest.mark.parametrize(
+    ("texts", "expected"),
+    [
+        (["1,234.5", "2,000", "7"], [1234.5, 2000, 7]),
+        (["1.234,5", "2.000", "7"], [1234.5, 2000, 7]),
+        (["1,5", "2.000"], [1.5, 2000]),
+        (["1 234", "7"], [1234, 7]),
+        (["1,234", "7"], ["1,234", "7"]),
+        (["1.1", "1.10", "1.2"], ["1.1", "1.10", "1.2"]),
+        (["1.5e-10", "1.5e-100"], [1.5e-10, 1.5e-100]),
+    ],
+)
+def test_numbers_as_people_write_them(texts, expected):
+    found = typed(pd.DataFrame({"x": texts}, dtype=object))["x"].tolist()
+    assert found == pytest.approx(expected)
+
+
+def test_columns_whose_stored_names_meet_are_all_kept():
+    table = typed(pd.DataFrame({"a/b": ["1"], "a_b": ["2"], "_index": ["3"]}))
+    assert table.iloc[0].to_dict() == {"a_b": 1, "a_b-1": 2, "_index_": 3}

@@ -74,6 +74,21 @@ def test_scaled_values_give_way_to_counts_or_are_refused():
     assert (ck.load_reference(cells, labels="published_label").values != expected).nnz == 0
 
 
+@pytest.mark.parametrize("options", [{"drop": ["T cell", "NK cell"]}, {"most_per_label": 30}])
+def test_scaled_values_are_told_when_only_some_cells_are_used(options):
+    cells = ck.normalize(ck.demo_cells())
+    logs, cells.X = cells.X.toarray(), cells.layers["counts"]
+    expected = ck.load_reference(cells, labels="published_label", **options).values
+    cells.X = (logs - logs.mean(axis=0)) / logs.std(axis=0)
+    found = ck.load_reference(cells, labels="published_label", **options)
+    assert found.single_cell and (found.values != expected).nnz == 0
+
+
+def test_a_misspelt_option_is_not_ignored(panel):
+    with pytest.raises(TypeError, match="main_label"):
+        ck.load_reference(panel, main_label="label")
+
+
 def test_large_labels_are_thinned(caplog):
     reference = ck.load_reference(ck.demo_cells(), labels="published_label", most_per_label=40)
     assert sorted(pd.Series(reference.labels).value_counts()) == [13, 31, 40, 40, 40]

@@ -41,7 +41,7 @@ def test_sums_counts_not_logs_and_describes_samples(tmp_path):
 
 def test_small_groups_can_be_left_out(caplog):
     assert ck.pseudobulk(study(), min_cells=2).obs["n_cells"].tolist() == [2, 2]
-    assert "Left out 1 sums" in caplog.text
+    assert "Left out 1 sum of" in caplog.text
     with pytest.raises(ck.CellkindError, match="Lower --min-cells"):
         ck.pseudobulk(study(), min_cells=3)
 

@@ -48,5 +48,10 @@ def test_values_on_disk_give_the_same(whole, tmp_path):
 
 
 def test_too_few_cells_are_refused(whole):
-    with pytest.raises(ck.CellkindError, match="needs 10 cells, and 3"):
+    with pytest.raises(ck.CellkindError, match="needs 10 cells, not 3"):
         ck.recluster(whole, [0, 1, 2])
+
+
+def test_settings_given_as_an_array_are_kept(whole):
+    ck.scale(whole, regress=whole.obs.columns[-1:])
+    assert ck.recluster(whole, range(100)).uns["scale"]["regress"] == ["batch"]

@@ -25,7 +25,10 @@ def test_conditions(conditions, expected):
     assert np.flatnonzero(select(OBS, conditions)).tolist() == expected
 
 
-@pytest.mark.parametrize("text", ["AAAC-1\nAAAC-3\n", "x,cell\n1,AAAC-1\n2,AAAC-3\n"])
+@pytest.mark.parametrize(
+    "text",
+    ["AAAC-1\nAAAC-3\n", "x,cell\n1,AAAC-1\n2,AAAC-3\n", '"","x"\n"1","AAAC-1"\n"2","AAAC-3"\n'],
+)
 def test_a_file_of_names(tmp_path, text):
     (tmp_path / "cells.csv").write_text(text)
     assert np.flatnonzero(select(OBS, [str(tmp_path / "cells.csv")])).tolist() == [1, 3]

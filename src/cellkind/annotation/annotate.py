@@ -13,7 +13,7 @@ from cellkind.annotation.singler.lengths import Lengths
 from cellkind.annotation.singler.own_genes import Genes
 from cellkind.annotation.singler.results import PRIMARY, Result
 from cellkind.columns import groups
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, counted
 from cellkind.journal import describes, note, step
 from cellkind.matrix import Matrix, find_values, group_sums
 from cellkind.parallel import workers
@@ -159,4 +159,4 @@ def _cluster_table(results: dict[str, Result], grouping: pd.Categorical) -> pd.D
 
 def _note_unlabelled(result: Result) -> None:
     if n_cells := result.table["label"].isna().sum():
-        note(f"{n_cells:,} cells have no label: they have no count on any marker, or no cluster.")
+        note(f"No label for {counted(n_cells, 'cell')} with no count on any marker, or no cluster.")

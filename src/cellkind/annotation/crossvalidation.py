@@ -8,7 +8,7 @@ import pandas as pd
 
 from cellkind.annotation.singler.classifier import Classifier
 from cellkind.annotation.singler.results import PRIMARY
-from cellkind.errors import whole_number
+from cellkind.errors import counted, whole_number
 from cellkind.journal import note, step, unrecorded
 from cellkind.matrix import Matrix
 from cellkind.references.load import Source, load_reference
@@ -55,7 +55,7 @@ def check_reference(
         held = fold_of == fold
         if fold < 0:
             note(
-                f"{held.sum()} labels have one sample, so they are tested on cells of "
+                f"Tested {counted(held.sum(), 'label')} with one sample on cells of "
                 f"{SIMULATED_MOLECULES:,} molecules drawn from it. Real cells will do worse."
             )
             known, (values, truth) = whole, _simulated(whole.with_samples(held), random)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from cellkind.errors import listing
+from cellkind.errors import counted, listing
 from cellkind.journal import note
 
 _MONTHS = {"mar": 3, "sep": 9, "dec": 12, "oct": 10, "nov": 11, "feb": 2, "apr": 4}
@@ -40,7 +40,7 @@ def repair_dates(names: Iterable[str]) -> list[str]:
     }
     if repaired:
         changes = listing((f"{old} to {new}" for old, new in repaired.items()), 3)
-        note(f"Turned {len(repaired)} dates back into gene symbols: {changes}.")
+        note(f"Turned {counted(len(repaired), 'date')} back into gene symbols: {changes}.")
     if left := [name for name in dates if name not in repaired]:
         note(
             f"These gene names are dates that fit no one symbol, and stay as they are: "

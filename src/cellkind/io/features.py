@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from cellkind.errors import CellkindError, listing
+from cellkind.errors import CellkindError, counted, listing
 from cellkind.io.options import chosen
 from cellkind.journal import note
 from cellkind.matrix import find_values
@@ -33,7 +33,8 @@ def keep_aside(cells: AnnData, kind: str, values: object, features: pd.DataFrame
         key += "_features"
     cells.obsm[key] = values
     cells.uns[FEATURES] = {**cells.uns.get(FEATURES, {}), key: features}
-    note(f"Set {len(features):,} '{kind}' features aside in obsm['{key}']; they are in no total.")
+    amount = counted(len(features), f"'{kind}' feature")
+    note(f"Set {amount} aside in obsm['{key}'], outside every total.")
     return key
 
 

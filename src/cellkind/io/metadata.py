@@ -1,13 +1,13 @@
 """What a user's tables say about the cells: their sample, and columns joined by cell name."""
 
-import re
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from cellkind.errors import CellkindError, listing
+from cellkind.errors import CellkindError, counted, listing
+from cellkind.io.lookup import rows_for
 from cellkind.io.tables import MISSING, as_text, read_table, storable_name, typed
 from cellkind.journal import note
 
@@ -24,30 +24,17 @@ def add_sample(cells: AnnData, sample: str, sheet_row: dict[str, str]) -> None:
 def add_metadata(cells: AnnData, path: Path) -> None:
     """Add a table's columns to the cells that its column of cell names names."""
     table = read_table(path)
-    names = _comparable(cells.obs_names)
-    shared = {key: _comparable(table[key]).intersection(names).size for key in table}
-    key = max(shared, key=shared.__getitem__)
-    if not shared[key]:
+    rows = rows_for(table, cells.obs_names, "cell")
+    if rows is None:
         raise CellkindError(
             f"No column names these cells ({listing(cells.obs_names, 3)}); the first has "
             f"{listing(table.iloc[:, 0], 3)}. Give a table with a column of cell names."
         )
-    table = table.drop_duplicates()
-    keys = _comparable(table[key])
-    if not keys.is_unique:
-        raise CellkindError(
-            f"The cell {table[key][keys.duplicated()].iloc[0]} has rows that differ. Keep one."
-        )
-    if absent := int((~names.isin(keys)).sum()):
-        note(f"{absent:,} cells are not in {path.name}, so its columns are empty for them.")
-    for name, column in typed(table.drop(columns=key)).set_axis(keys).reindex(names).items():
+    if absent := rows.isna().any(axis=1).sum():
+        note(f"{path.name} lacks {counted(absent, 'cell')}, for which its columns are empty.")
+    for name, column in typed(rows.mask(rows.isna(), "")).items():
         _add(cells, str(name), column.array)
     _complete_samples(cells, "other")
-
-
-def _comparable(names: pd.Index | pd.Series) -> pd.Index:
-    """R turns the "-" of a barcode into "."."""
-    return pd.Index([re.sub(r"\.(?=\d+$)", "-", name) for name in names], dtype=object)
 
 
 def _add(cells: AnnData, name: str, values: object) -> None:

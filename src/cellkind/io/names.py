@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 
-from cellkind.errors import listing
+from cellkind.errors import counted, listing
 from cellkind.genes import repair_dates
 from cellkind.io.options import Options
 from cellkind.io.tables import storable_name
@@ -43,7 +43,7 @@ def without_repeats(names: pd.Index, kind: str) -> pd.Index:
         return names
     repeated = names[names.duplicated()].unique()
     note(
-        f"{len(repeated):,} {kind} names occur more than once ({listing(repeated, 3)}). "
+        f"Found {counted(len(repeated), f'{kind} name')} more than once ({listing(repeated, 3)}). "
         "All are kept, and later ones end in -1, -2 and so on."
     )
     return make_index_unique(names.astype(object))

@@ -9,6 +9,7 @@ from scipy import sparse
 
 from cellkind.errors import CellkindError, listing
 from cellkind.genes import known_share
+from cellkind.genes.names import sampled
 from cellkind.io.names import gene_table, genes_are_rows
 from cellkind.io.options import Options
 from cellkind.io.tables import typed
@@ -50,19 +51,19 @@ def oriented(
 
 def is_transposed(cells: AnnData) -> bool:
     """Whether the genes are named like barcodes, and the cells like genes."""
-    genes, names = cells.var_names, cells.obs_names
+    genes, names = cells.var_names.tolist(), cells.obs_names
     return _barcode_share(genes) > 0.5 and _gene_likeness(names.tolist()) > _CLEAR_LEAD
 
 
-def _barcode_share(names: list[str] | pd.Index) -> float:
-    sample = names[:: len(names) // _SAMPLED + 1]
+def _barcode_share(names: list[str]) -> float:
+    sample = sampled(names, _SAMPLED)
     return sum(bool(_BARCODE.search(name)) for name in sample) / max(len(sample), 1)
 
 
 def _gene_likeness(names: list[str]) -> float:
     """From -1 for cell barcodes to 1 for known genes."""
     barcodes = _barcode_share(names)
-    return -barcodes if barcodes > 0.5 else known_share(names[:: len(names) // _SAMPLED + 1])
+    return -barcodes if barcodes > 0.5 else known_share(sampled(names, _SAMPLED))
 
 
 def _cells(side: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """Small tables of text: labels, metadata and sample sheets."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
@@ -37,14 +38,27 @@ def read_table(path: str | Path) -> pd.DataFrame:
 def typed(table: pd.DataFrame) -> pd.DataFrame:
     """A table of text as metadata that h5ad can store: numbers where all are, else categories."""
     columns = {}
-    for name, text in table.items():
+    for name, (_, text) in zip(storable_names(table), table.items(), strict=True):
         values = text.mask(text.isin(MISSING))
-        has_commas = any(list(readings(each)) == [","] for each in text.unique()[:100])
-        numbers = pd.to_numeric(values.str.replace(",", ".") if has_commas else values, "coerce")
-        # "007" is a name.
-        is_numeric = numbers.count() == values.count() and not text.str.match(r"0\d").any()
-        columns[storable_name(name)] = numbers if is_numeric else values.astype("category")
+        numbers = as_numbers(values)
+        # "007" is a name, and so is "1.10" beside "1.1".
+        is_numeric = numbers.count() == values.count() and not (
+            text.str.match(r"0\d").any()
+            or text.isin(text[text.str.fullmatch(r"\d+\.\d+")] + "0").any()
+        )
+        columns[name] = numbers if is_numeric else values.astype("category")
     return pd.DataFrame(columns, index=table.index)
+
+
+def as_numbers(values: pd.Series) -> pd.Series:
+    """A column of text as numbers, with NaN where it is no number or may be either of two."""
+    numbers = pd.to_numeric(values, "coerce")
+    if numbers.count() == values.count():
+        return numbers
+    texts = values.dropna().unique()
+    marks = [mark for mark in ".," if all(mark in readings(text) for text in texts)]
+    each_way = [values.map({text: readings(text)[mark] for text in texts}) for mark in marks]
+    return each_way[0] if each_way and each_way[0].equals(each_way[-1]) else numbers
 
 
 def as_text(value: object) -> str:
@@ -53,5 +67,11 @@ def as_text(value: object) -> str:
 
 
 def storable_name(name: object) -> str:
-    """A column's or field's name without the "/" that HDF5 takes for a path."""
-    return str(name).replace("/", "_") or UNNAMED
+    """A column's or field's name that h5ad can hold, as HDF5 takes "/" and "." for paths."""
+    key = str(name).replace("/", "_") or UNNAMED
+    return f"{key}_" if key in (".", "_index") else key
+
+
+def storable_names(names: Iterable[object]) -> pd.Index:
+    """`storable_name` of each, with any that become equal numbered apart."""
+    return make_index_unique(pd.Index([storable_name(name) for name in names], dtype=object))

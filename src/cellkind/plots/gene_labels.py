@@ -5,21 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cellkind.genes import find_genes, symbols_of
+from cellkind.genes import find_genes, labels_of
 from cellkind.genes.names import names_of
 
 
 class GeneLabels:
-    """Each gene's symbol, followed by its own name where several genes share the symbol."""
+    """The label of each gene (see `labels_of`), and the way back from a name to its row."""
 
     def __init__(self, genes: pd.DataFrame) -> None:
         self._genes, self._names = genes, genes.index.astype(str).tolist()
-        symbols = symbols_of(genes)
-        shared = symbols.duplicated(keep=False)
-        self.shown = [
-            f"{symbol} ({name})" if repeated and symbol != name else symbol
-            for symbol, name, repeated in zip(symbols.tolist(), self._names, shared, strict=True)
-        ]
+        self.shown = labels_of(genes).tolist()
         rows = range(len(genes))[::-1]  # backwards, so that the first of equal names wins
         self._row_of = {names[row]: row for names in (self.shown, self._names) for row in rows}
 

@@ -9,8 +9,9 @@ import pandas as pd
 
 from cellkind.columns import column
 from cellkind.errors import CellkindError, listing
-from cellkind.io.files import suffix_of
+from cellkind.io.files import reading, suffix_of
 from cellkind.io.folders import TABLES
+from cellkind.io.lookup import rows_for
 from cellkind.io.tables import MISSING, as_text, read_table
 from cellkind.journal import note
 
@@ -50,8 +51,8 @@ def find_labels(samples: pd.DataFrame, labels: str, main_labels: str | None) -> 
 
 def edited(table: pd.DataFrame, drop: Iterable[str], merge: Mapping[str, str]) -> pd.DataFrame:
     """The labels, fine or main, with those in `drop` emptied and those in `merge` renamed."""
-    drop = [drop.strip()] if isinstance(drop, str) else [label.strip() for label in drop]
-    merge = {old.strip(): new.strip() for old, new in merge.items()}
+    drop = [str(label).strip() for label in drop]
+    merge = {str(old).strip(): str(new).strip() for old, new in merge.items()}
     known = set(table.to_numpy().ravel()) - {""}
     if unknown := [label for label in (*drop, *merge) if label not in known]:
         raise CellkindError(
@@ -95,29 +96,17 @@ def _file_and_column(labels: str) -> tuple[Path, str] | None:
 
 def _joined(samples: pd.Index, path: Path) -> pd.DataFrame:
     """The file's rows in the order of the samples, by whichever column names them."""
-    table, wanted = read_table(path), _as_r_names(samples)
-    hits = {name: _as_r_names(values).isin(wanted).sum() for name, values in table.items()}
-    key = max(hits, key=hits.__getitem__)
-    if not hits[key]:
-        if table.shape != (len(samples), 1):
-            raise CellkindError(
-                f"No column of {path} names the reference's samples ({listing(samples, 3)}). "
-                f"Its columns are {listing(table.columns)}; add one with those names."
-            )
-        note(f"{path.name} names no samples, so its rows are taken in the order of the samples.")
-        return table.set_axis(samples)
-    table = table.drop_duplicates()
-    table = table.set_axis(_as_r_names(table[key]))
-    table = table[table.index.isin(wanted)]
-    if table.index.has_duplicates:
-        twice = table[key][table.index.duplicated()].iloc[0]
-        raise CellkindError(f"{path} has several rows for the sample '{twice}'. Keep one.")
-    return table.drop(columns=key).reindex(wanted).set_axis(samples)
-
-
-def _as_r_names(names: Iterable[str]) -> pd.Index:
-    """R rewrites a table's header ("1-a" as "X1.a") but not a column of sample names."""
-    return pd.Index([re.sub(r"\W", ".", re.sub(r"^X(?=\d)", "", name.strip())) for name in names])
+    table = read_table(path)
+    with reading(path):
+        if (rows := rows_for(table, samples, "sample")) is not None:
+            return rows
+    if table.shape != (len(samples), 1):
+        raise CellkindError(
+            f"No column of {path} names the reference's samples ({listing(samples, 3)}). "
+            f"Its columns are {listing(table.columns)}; add one with those names."
+        )
+    note(f"{path.name} names no samples, so its rows are taken in the order of the samples.")
+    return table.set_axis(samples)
 
 
 def _from_sample_names(samples: pd.Index) -> np.ndarray:

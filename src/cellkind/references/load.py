@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import pandas as pd
 from anndata import AnnData
 
+from cellkind.columns import as_list
 from cellkind.errors import CellkindError
 from cellkind.io.files import reading, stem_of
 from cellkind.io.read import read_as_stored
@@ -35,7 +36,10 @@ def load_reference(
     drop: Iterable[str] = (),
     merge: Mapping[str, str] | None = None,
     most_per_label: int = MOST_PER_LABEL,
-    **file_options: str | None,
+    genes_in: str | None = None,
+    decimal: str | None = None,
+    assay: str | None = None,
+    r_object: str | None = None,
 ) -> Reference:
     """A reference that is ready for annotation.
 
@@ -49,10 +53,10 @@ def load_reference(
         drop: Labels, fine or main, whose samples are left out.
         merge: New names for labels. Labels that get the same name become one.
         most_per_label: A label with more samples is thinned to this many.
-        file_options: `genes_in`, `decimal`, `assay` and `r_object`, as for `read`.
+        genes_in, decimal, assay, r_object: As for `read`.
     """
     recipe = Recipe(
-        labels, main_labels, scale, single_cell, layer, drop or (), merge or {}, most_per_label
+        labels, main_labels, scale, single_cell, layer, as_list(drop), merge or {}, most_per_label
     )
     if isinstance(source, AnnData):
         return prepared(source, None, recipe)
@@ -61,7 +65,9 @@ def load_reference(
             _check_labels_of_named(STARTER, labels)
             return prepared(starter(), STARTER, recipe)
         if (name := panel_name(source)) is None:
-            return _from_file(source, recipe, file_options)
+            return _from_file(
+                source, recipe, genes_in=genes_in, decimal=decimal, assay=assay, r_object=r_object
+            )
         _check_labels_of_named(name, labels)
         source = load_panel(name)
     if not isinstance(source, Reference):
@@ -102,7 +108,7 @@ def _check_labels_of_named(name: str, labels: str) -> None:
         )
 
 
-def _from_file(source: str | Path, recipe: Recipe, options: dict[str, str | None]) -> Reference:
+def _from_file(source: str | Path, recipe: Recipe, **options: str | None) -> Reference:
     path = Path(source).expanduser()
     if path.name == str(source) and not path.suffix and not path.exists():
         raise CellkindError(unknown_name(path.name, "reference or file"))

@@ -1,13 +1,13 @@
 """From labelled expression values of any kind to a `Reference`."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from cellkind.errors import CellkindError, listing, whole_number
+from cellkind.errors import CellkindError, counted, listing, whole_number
 from cellkind.genes import species_of
 from cellkind.journal import note
 from cellkind.references.labels import LABEL, MAIN_LABEL, edited, find_labels
@@ -33,7 +33,7 @@ class Recipe:
     scale: str | None = None
     single_cell: bool | None = None
     layer: str | None = None
-    drop: Iterable[str] = ()
+    drop: list[str] = field(default_factory=list)
     merge: Mapping[str, str] = field(default_factory=dict)
     most_per_label: int = MOST_PER_LABEL
 
@@ -81,7 +81,7 @@ def _thinned(labels: np.ndarray, most: int) -> np.ndarray:
     groups = [rows for label, rows in pd.Series(labels).groupby(labels).indices.items() if label]
     if large := sum(len(rows) > most for rows in groups):
         note(
-            f"Used {most:,} evenly spaced cells for each of {large} large labels "
+            f"Thinned {counted(large, 'large label')} to {most:,} evenly spaced cells "
             "('cellkind reference build --most-per-label' changes this)."
         )
     kept = [rows[np.linspace(0, len(rows) - 1, min(len(rows), most), dtype=int)] for rows in groups]

@@ -26,7 +26,7 @@ def as_anndata(reference: Reference) -> AnnData:
     columns = {name: pd.Categorical(each) for name, each in labels.items() if each is not None}
     obs = pd.DataFrame(columns, _plain(reference.samples))
     texts = reference.genes.select_dtypes(exclude=["number", "bool"])
-    columns = {name: pd.Categorical(_plain(texts[name])) for name in texts if "/" not in str(name)}
+    columns = {name: pd.Categorical(_plain(texts[name])) for name in texts}
     data = AnnData(reference.values, obs, pd.DataFrame(columns, _plain(texts.index)))
     return stamped(data, reference.name, single_cell=reference.single_cell)
 

@@ -7,7 +7,7 @@ import pandas as pd
 from anndata import AnnData
 from scipy import sparse
 
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, counted
 from cellkind.journal import note
 from cellkind.matrix import Matrix, find_values, row_totals
 from cellkind.matrix.values import LARGEST_LOG_VALUE
@@ -17,6 +17,7 @@ SCALES = ("counts", "linear", "log")
 _FEWEST_CELLS, _FEWEST_CELLS_PER_LABEL = 100, 10
 # Among replicates, sorted bulk samples score over 0.9, and even deep single cells under 0.7.
 _STEADY_DETECTION = 0.8
+_SAMPLED_ROWS = 5000
 _ROUGHLY_A_MILLION = (4e5, 2.5e6)
 
 
@@ -28,9 +29,11 @@ def values_and_genes(
     raw_is_wider = not layer and data.raw is not None and data.raw.n_vars > data.n_vars
     # Unlike cells, a bulk table may have missing values and negative logs, so it is no `Matrix`.
     if (isinstance(array, np.ndarray) or sparse.issparse(array)) and not raw_is_wider:
-        values = sparse.csr_matrix(array)[rows] if sparse.issparse(array) else array[rows]
-        if layer or not _is_centred(values):
-            return _tidy(values), data.var
+        if sparse.issparse(array):
+            return _tidy(sparse.csr_matrix(array)[rows]), data.var
+        # Judged on all labels alike: a choice of rows has other means than the whole.
+        if layer or not _is_centred(array[:: len(array) // _SAMPLED_ROWS + 1]):
+            return _tidy(array[rows]), data.var
     found = find_values(data, layer)
     return found.matrix.cells(rows).to_scipy(), found.genes
 
@@ -44,12 +47,12 @@ def complete_genes(values: Any, genes: pd.DataFrame) -> np.ndarray:
             "Every gene of the reference has a missing value. Remove the samples that are empty."
         )
     if missing := len(totals) - len(usable):
-        note(f"Left out {missing:,} genes of the reference that have missing values.")
+        note(f"Left out {counted(missing, 'gene')} of the reference with missing values.")
     usable = usable[np.argsort(-totals[usable], kind="stable")]
     repeated = genes.index[usable].duplicated()
     if repeated.any():
         note(
-            f"Left out {repeated.sum():,} repeated genes of the reference; "
+            f"Left out {counted(repeated.sum(), 'repeated gene')} of the reference; "
             "the one with the highest mean stands for each name."
         )
     return np.sort(usable[~repeated])
@@ -105,9 +108,9 @@ def _scale_of(values: Any, single_cell: bool) -> str:
     return "linear" if low < totals.min() and totals.max() < high else "counts"
 
 
-def _is_centred(values: Any) -> bool:
+def _is_centred(values: np.ndarray) -> bool:
     """Whether each gene was scaled to a mean of 0, which destroys the order of a sample's genes."""
-    if sparse.issparse(values) or not (values[:_FEWEST_CELLS] < 0).any():
+    if not (values < 0).any():
         return False
     with np.errstate(invalid="ignore"):
         return bool(np.mean(np.abs(values.mean(axis=0)) <= 0.25 * values.std(axis=0)) > 0.9)

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 
 from cellkind import columns
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, counted
 from cellkind.journal import note
 
 LARGEST_TABLE = 10_000_000
@@ -46,6 +46,8 @@ def pair_codes(obs: pd.DataFrame, first: str, second: str) -> tuple[np.ndarray, 
     if not known.any():
         raise CellkindError(f"No cell has a value in both '{first}' and '{second}'.")
     if not known.all():
-        note(f"Left out {np.sum(~known):,} cells with no value in '{first}' or '{second}'.")
+        note(
+            f"Left out {counted(np.sum(~known), 'cell')} with no value in '{first}' or '{second}'."
+        )
     codes = np.where(known, rows.codes.astype(np.int64) * len(across.categories) + across.codes, -1)
     return codes, rows.categories.rename(first), across.categories.rename(second)

@@ -5,7 +5,7 @@ import pandas as pd
 from anndata import AnnData
 from anndata.utils import make_index_unique
 
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, counted
 from cellkind.journal import note, step
 from cellkind.matrix import counts, group_sums
 from cellkind.matrix.values import with_all_genes
@@ -43,7 +43,7 @@ def pseudobulk(
             f"{LARGEST_SUMS // matrix.n_genes:,}. Use coarser groups, or raise --min-cells."
         )
     if small := np.sum((pairs >= 0) & ~kept):
-        note(f"Left out {small:,} sums of fewer than {min_cells} cells (--min-cells).")
+        note(f"Left out {counted(small, 'sum')} of fewer than {min_cells} cells (--min-cells).")
     pairs = pairs[kept]
     sums = group_sums(matrix, pd.Index(pairs).get_indexer(codes), len(pairs))
     whole = np.rint(sums).astype(np.int64)

@@ -43,9 +43,7 @@ def recluster(
     """
     chosen = columns.cell_mask(cells.obs_names, which)
     if chosen.sum() < FEWEST_CELLS:
-        raise CellkindError(
-            f"Clustering needs {FEWEST_CELLS} cells, and {chosen.sum()} are chosen."
-        )
+        raise CellkindError(f"Clustering needs {FEWEST_CELLS} cells, not {chosen.sum()}.")
     before = record(cells)
     subset = _on_all_genes(_subset(cells, chosen), needs_counts="sctransform" in before)
 

@@ -6,12 +6,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.utils import make_index_unique
 from scipy import sparse
 
 from cellkind.annotation.singler.ranks import sort_cells
 from cellkind.errors import CellkindError, whole_number
-from cellkind.io.tables import storable_name
+from cellkind.io.tables import storable_names
 from cellkind.jit import kernel
 from cellkind.journal import fact, step
 from cellkind.matrix import Block, find_values
@@ -48,7 +47,7 @@ def score_gene_sets(
         )
     members = membership(list(sets.values()), found.matrix.n_genes)
     scores = found.matrix.collect(partial(rank_scores, members=members, max_rank=max_rank))
-    names = make_index_unique(pd.Index([f"score_{storable_name(each)}" for each in sets]))
+    names = storable_names(f"score_{each}" for each in sets)
     table = pd.DataFrame(scores, cells.obs_names, names)
     cells.obs = pd.concat([cells.obs.drop(columns=names, errors="ignore"), table], axis=1)
     fact("scores", list(names))

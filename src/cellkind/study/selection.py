@@ -58,6 +58,7 @@ def _matching(obs: pd.DataFrame, condition: str) -> np.ndarray:
 
 def _listed(names: pd.Index, path: str) -> np.ndarray:
     table = read_table(path)
-    first = "cell" if "cell" in table else table.columns[0]
+    # R and pandas put a column of row numbers before the names.
+    first = "cell" if "cell" in table else max(table, key=lambda key: table[key].isin(names).sum())
     # In a plain list of names, what was read as the header is a cell too.
     return columns.cell_mask(names, [first] * (first in names) + table[first].tolist())

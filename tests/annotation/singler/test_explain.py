@@ -68,3 +68,13 @@ def test_what_cannot_be_explained():
     cells.uns["singler"]["version"] = 2
     with pytest.raises(ck.CellkindError, match="format 2"):
         ck.explain(cells, 1)
+
+
+def test_genes_that_share_a_symbol_are_told_apart():
+    cells, reference = twin.made_up()
+    for each in cells, reference:
+        each.var["symbol"] = ["TWICE", "TWICE", *each.var_names[2:]]
+        each.var_names = [f"ENSDARG{row:011}" for row in range(each.n_vars)]
+    ck.annotate(cells, reference, genes=list(cells.var_names[:40]), singler_only=True)
+    genes = ck.explain(cells, 0).rounds[0].genes
+    assert list(genes[:3]) == ["TWICE (ENSDARG00000000000)", "TWICE (ENSDARG00000000001)", "g2"]

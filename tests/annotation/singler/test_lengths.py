@@ -61,3 +61,9 @@ def test_counts_are_divided_and_genes_without_a_length_go():
 def test_bad_lengths(lengths, message):
     with pytest.raises(ck.CellkindError, match=message):
         ck.annotate(*twin.made_up(), gene_lengths=lengths)
+
+
+def test_a_table_that_a_spreadsheet_saved(tmp_path):
+    (tmp_path / "lengths.csv").write_text("gene;length\n7-Sep;1.600,5\nCD4;2.000\nLYZ;90\n")
+    lengths = read_lengths(tmp_path / "lengths.csv")["length"]
+    assert lengths.to_dict() == {"SEPT7": 1600.5, "CD4": 2000, "LYZ": 90}

@@ -10,6 +10,7 @@ from cellkind.annotation.singler.own_genes import parse_genes
     ("text", "given"),
     [
         ("g1\ng2\n", ["g1", "g2"]),
+        ("g1\n7-Sep\nCD4\nCD8A\n", ["g1", "SEPT7", "CD4", "CD8A"]),
         ("Gene,score\ng1,3\ng2,1\n", ["g1", "g2"]),
         ("label,gene\nB,g1\nT,g2\nT,g3\n", {"B": ["g1"], "T": ["g2", "g3"]}),
         ("B,T\ng1,g2\n,g3\n", {"B": "g1", "T ": ["g2", "g3"]}),
@@ -19,6 +20,12 @@ from cellkind.annotation.singler.own_genes import parse_genes
 def test_a_file_says_the_same_as_python(tmp_path, text, given):
     (tmp_path / "genes.csv").write_text(text)
     assert parse_genes(str(tmp_path / "genes.csv")) == parse_genes(given)
+
+
+def test_a_table_whose_labels_have_another_heading_is_not_flattened_in_silence(tmp_path, caplog):
+    (tmp_path / "genes.csv").write_text("type,gene\nB,g1\nT,g2\n")
+    assert parse_genes(tmp_path / "genes.csv") == parse_genes(["g1", "g2"])
+    assert "no column 'label'" in caplog.text
 
 
 def test_a_list_is_used_in_every_round():

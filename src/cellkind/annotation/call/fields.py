@@ -8,6 +8,7 @@ from cellkind.annotation.call.query import Query
 from cellkind.annotation.call.unknown_groups import describe_unknown
 from cellkind.annotation.call.verdict import Verdict, judge
 from cellkind.annotation.singler.results import PRIMARY, Result
+from cellkind.errors import counted
 from cellkind.journal import note
 from cellkind.matrix import Values
 
@@ -50,7 +51,8 @@ def call_cell_types(
     )
     if n_unknown := np.count_nonzero((units >= 0) & (nearest >= 0)):
         note(
-            f"{n_unknown:,} cells fit no label and are '{UNKNOWN}' (singler_label names them all)."
+            f"Called {counted(n_unknown, 'cell')} '{UNKNOWN}', as no label fits "
+            "(singler_label has the nearest)."
         )
     cells.obs["cell_type"] = pd.Categorical.from_codes(codes, names).remove_unused_categories()
     cells.obs["confidence"] = confidence.astype(np.float32)

@@ -12,7 +12,7 @@ from cellkind.annotation.singler.results import PRIMARY
 from cellkind.annotation.singler.rules import Step, winners
 from cellkind.annotation.singler.stored import CLUSTER, stored_layer, stored_model, stored_results
 from cellkind.errors import CellkindError, listing
-from cellkind.genes import symbols_of
+from cellkind.genes import labels_of
 from cellkind.matrix import Matrix, find_values, group_sums
 
 
@@ -26,7 +26,7 @@ class ExplainedRound(NamedTuple):
 
 
 class Explanation(NamedTuple):
-    """A cell's label and how it came about. Genes have the names that the cells give them."""
+    """A cell's label and how it came about. Genes go by symbol, as in the plots."""
 
     cell: str
     reference: str
@@ -54,7 +54,7 @@ def explain(cells: AnnData, cell: str | int, *, result: str = PRIMARY) -> Explan
     model = stored_model(cells, result, found.genes)
     block = _profile(cells, found.matrix, row).load()
     places, first_rows = np.unique(model.places, return_index=True)
-    genes = symbols_of(found.genes.iloc[first_rows[places >= 0]])
+    genes = labels_of(found.genes)[first_rows[places >= 0]]
     engine = model.engine(block)
     steps = list(model.rounds(engine))
     is_empty = steps[0].scored.flat[0]

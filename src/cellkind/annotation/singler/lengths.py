@@ -9,10 +9,10 @@ from typing import TypeAlias
 import numpy as np
 import pandas as pd
 
-from cellkind.errors import CellkindError, listing
-from cellkind.genes import match_genes
+from cellkind.errors import CellkindError, counted, listing
+from cellkind.genes import match_genes, repair_dates
 from cellkind.io.files import existing, open_text, reading, suffix_of
-from cellkind.io.tables import read_table
+from cellkind.io.tables import as_numbers, read_table
 from cellkind.journal import note
 
 Lengths: TypeAlias = str | PathLike[str] | Mapping[str, float] | pd.Series
@@ -39,7 +39,7 @@ def lengths_of(genes: pd.DataFrame, table: pd.DataFrame | None) -> np.ndarray:
             f"({listing(genes.index, 3)}). Give the GTF that the reads were counted with."
         )
     if (rows < 0).any():
-        note(f"Left out {(rows < 0).sum():,} genes that have no length in --gene-lengths.")
+        note(f"Left out {counted((rows < 0).sum(), 'gene')} with no length in --gene-lengths.")
     return np.append(table["length"], 0)[rows]
 
 
@@ -64,7 +64,8 @@ def _from_table(path: Path) -> pd.DataFrame:
     rows = table[[table.columns[0], (named or table.columns[1:])[0]]]
     if rows.columns[1].replace(".", "", 1).isdigit():  # no header
         rows = pd.concat([rows.columns.to_frame().T, rows])
-    return pd.DataFrame({"length": rows.iloc[:, 1].to_numpy()}, rows.iloc[:, 0].to_numpy())
+    genes, lengths = repair_dates(rows.iloc[:, 0]), as_numbers(rows.iloc[:, 1])
+    return pd.DataFrame({"length": lengths.to_numpy()}, genes)
 
 
 def _from_gtf(path: Path) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from cellkind.annotation.singler.gene_choice import MarkerLists
 from cellkind.errors import CellkindError, listing
-from cellkind.genes import find_genes
+from cellkind.genes import find_genes, repair_dates
 from cellkind.io.tables import read_table
 from cellkind.journal import note
 from cellkind.references.reference import Reference
@@ -27,16 +27,16 @@ def parse_genes(genes: Genes) -> str | OwnGenes:
     if isinstance(genes, str | PathLike):
         if not Path(genes).expanduser().exists():
             raise CellkindError(f"--genes must be de, sd or a file of genes, not '{genes}'.")
-        return _from_table(read_table(Path(genes)))
+        found = _from_table(read_table(Path(genes)))
+        return {pair: repair_dates(names) for pair, names in found.items()}
     if not isinstance(genes, Mapping):
         return {(None, None): _names(genes)}
     lists: OwnGenes = {}
     for label, own in genes.items():
         against = own if isinstance(own, Mapping) else {None: own}
         for other, names in against.items():
-            lists[str(label).strip(), other if other is None else str(other).strip()] = _names(
-                names
-            )
+            versus = None if other is None else str(other).strip()
+            lists[str(label).strip(), versus] = _names(names)
     return lists
 
 
@@ -88,10 +88,11 @@ def _from_table(table: pd.DataFrame) -> OwnGenes:
         if table.shape[1] == 1:  # no header
             return {(None, None): [table.columns[0], *table.iloc[:, 0]]}
         return {(str(label), None): list(names[names != ""]) for label, names in table.items()}
+    if "label" not in named and table.shape[1] > 1:
+        note("The table of genes has no column 'label', so its genes count for every label.")
     lists: OwnGenes = {}
-    for gene, label, other in named.reindex(
-        columns=["gene", "label", "versus"], fill_value=""
-    ).values:
+    rows = named.reindex(columns=["gene", "label", "versus"], fill_value="")
+    for gene, label, other in rows.to_numpy():
         lists.setdefault((label or None, other or None), []).append(gene)
     if (None, None) in lists and len(lists) > 1:
         raise CellkindError("Some rows of the marker table have no label. Fill them in.")

@@ -15,7 +15,7 @@ from cellkind.annotation.singler.results import PRIMARY, Result
 from cellkind.annotation.singler.settings import Settings
 from cellkind.columns import made_by
 from cellkind.errors import CellkindError, listing
-from cellkind.io.tables import storable_name
+from cellkind.io.tables import storable_names
 
 VERSION = 1
 KEY = "singler"
@@ -63,7 +63,7 @@ def store(
             cells.obs[name] = column.array
         # Only the primary scores are kept in full precision, since a million cells have many.
         scores = result.scores.to_numpy(np.float64 if key == PRIMARY else np.float32)
-        names = _storable(result.scores.columns)
+        names = storable_names(result.scores.columns)
         cells.obsm[f"{key}_scores"] = pd.DataFrame(scores, cells.obs_names, names, copy=False)
         stored[key] = {"score_columns": result.scores.columns.to_numpy(object)}
         if result.trained is not None:
@@ -154,11 +154,6 @@ def _model_fields(model: Model, genes: pd.DataFrame) -> dict[str, np.ndarray]:
 
 def _unique_names(genes: pd.DataFrame) -> pd.Index:
     return make_index_unique(genes.index.astype(str))
-
-
-def _storable(labels: pd.Index) -> pd.Index:
-    reserved = {"_index": "_index_", ".": "_"}
-    return make_index_unique(pd.Index([reserved.get(name, storable_name(name)) for name in labels]))
 
 
 def _header(cells: AnnData) -> dict[str, Any]:

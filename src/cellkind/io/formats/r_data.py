@@ -14,7 +14,7 @@ from cellkind.errors import CellkindError, listing
 from cellkind.io.compressed import compressed_rows
 from cellkind.io.files import open_bytes
 from cellkind.io.limits import check_shape
-from cellkind.io.tables import storable_name
+from cellkind.io.tables import storable_names
 
 _NUMBERS = (RObjectType.LGL, RObjectType.INT, RObjectType.REAL)
 
@@ -103,8 +103,9 @@ class R:
 
     def frame(self) -> pd.DataFrame:
         """The plain columns of a data.frame or DataFrame; numbered rows get a RangeIndex."""
-        found = {storable_name(name): each.column() for name, each in self.elements.items()}
-        table = pd.DataFrame({name: each for name, each in found.items() if each is not None})
+        columns = (each.column() for each in self.elements.values())
+        found = zip(storable_names(self.elements), columns, strict=True)
+        table = pd.DataFrame({name: each for name, each in found if each is not None})
         table = table.astype({name: "category" for name in table if table[name].dtype.kind == "O"})
         names = self.attributes.get("row.names") or self.attributes.get("rownames")
         if names and names.type is RObjectType.STR:

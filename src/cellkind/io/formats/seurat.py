@@ -48,9 +48,8 @@ def from_seurat(seurat: R, options: Options) -> AnnData:
     for name, reduction in (seurat["reductions"] or seurat["dr"]).elements.items():
         key = storable_name(name)
         cells.obsm[f"X_{key}"] = _aligned(reduction["cell.embeddings"], obs.index, np.nan)
-        if (loadings := reduction["feature.loadings"] or reduction["gene.loadings"]).shape[:1] > (
-            0,
-        ):
+        loadings = reduction["feature.loadings"] or reduction["gene.loadings"]
+        if loadings.shape and loadings.shape[0]:
             cells.varm[f"{key}_loadings"] = _aligned(loadings, cells.var_names, 0)
     for name, graph in (seurat["graphs"].elements or {"snn": seurat["snn"]}).items():
         if graph.shape == (cells.n_obs, cells.n_obs):
