@@ -98,3 +98,9 @@ def test_numbers_as_people_write_them(texts, expected):
 def test_columns_whose_stored_names_meet_are_all_kept():
     table = typed(pd.DataFrame({"a/b": ["1"], "a_b": ["2"], "_index": ["3"]}))
     assert table.iloc[0].to_dict() == {"a_b": 1, "a_b-1": 2, "_index_": 3}
+
+
+@pytest.mark.parametrize(("depth", "share"), [("12.500", "0,25"), ("12,500", "0.25")])
+def test_one_column_settles_the_decimal_mark_of_another(depth, share):
+    table = typed(pd.DataFrame({"depth": [depth], "share": [share], "plate": ["3"]}))
+    assert table.to_csv(index=False).split() == ["depth,share,plate", "12500,0.25,3"]

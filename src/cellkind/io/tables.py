@@ -13,6 +13,7 @@ from cellkind.io.layout import TOTAL, UNNAMED, find_layout
 from cellkind.journal import note
 
 MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "null", "NULL")
+_SAMPLED_ROWS = 100
 
 
 def read_table(path: str | Path) -> pd.DataFrame:
@@ -37,10 +38,10 @@ def read_table(path: str | Path) -> pd.DataFrame:
 
 def typed(table: pd.DataFrame) -> pd.DataFrame:
     """A table of text as metadata that h5ad can store: numbers where all are, else categories."""
-    columns = {}
+    columns, mark = {}, _decimal_mark(table[:_SAMPLED_ROWS].to_numpy().ravel())
     for name, (_, text) in zip(storable_names(table), table.items(), strict=True):
         values = text.mask(text.isin(MISSING))
-        numbers = as_numbers(values)
+        numbers = as_numbers(values, mark)
         # "007" is a name, and so is "1.10" beside "1.1".
         is_numeric = numbers.count() == values.count() and not (
             text.str.match(r"0\d").any()
@@ -50,15 +51,28 @@ def typed(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns, index=table.index)
 
 
-def as_numbers(values: pd.Series) -> pd.Series:
-    """A column of text as numbers, with NaN where it is no number or may be either of two."""
+def as_numbers(values: pd.Series, usual_mark: str | None) -> pd.Series:
+    """A column of text as numbers, with NaN where it is no number or may be either of two.
+
+    `usual_mark` is the decimal mark to take if the column's own numbers do not tell.
+    """
+    mark = _decimal_mark(values.dropna().unique()[:_SAMPLED_ROWS]) or usual_mark
     numbers = pd.to_numeric(values, "coerce")
-    if numbers.count() == values.count():
+    if mark != "," and numbers.count() == values.count():
         return numbers
-    texts = values.dropna().unique()
-    marks = [mark for mark in ".," if all(mark in readings(text) for text in texts)]
-    each_way = [values.map({text: readings(text)[mark] for text in texts}) for mark in marks]
-    return each_way[0] if each_way and each_way[0].equals(each_way[-1]) else numbers
+    plain = {}
+    for text in values.dropna().unique():
+        possible = {number for each, number in readings(text).items() if mark in (None, each)}
+        if len(possible) != 1:
+            return numbers
+        plain[text] = repr(possible.pop()).removesuffix(".0")
+    return pd.to_numeric(values.map(plain))
+
+
+def _decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark of the numbers that fit only one, if they agree."""
+    marks = {mark for found in map(readings, texts) if len(found) == 1 for mark in found}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def as_text(value: object) -> str:

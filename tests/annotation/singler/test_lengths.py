@@ -63,7 +63,8 @@ def test_bad_lengths(lengths, message):
         ck.annotate(*twin.made_up(), gene_lengths=lengths)
 
 
-def test_a_table_that_a_spreadsheet_saved(tmp_path):
-    (tmp_path / "lengths.csv").write_text("gene;length\n7-Sep;1.600,5\nCD4;2.000\nLYZ;90\n")
+@pytest.mark.parametrize("written", ["1.600", "1,600", "1 600", "1.600,0", "1600.0"])
+def test_a_table_that_a_spreadsheet_saved(tmp_path, written):
+    (tmp_path / "lengths.csv").write_text(f"length;gene\n{written};7-Sep\n200;CD4\n90;LYZ\n")
     lengths = read_lengths(tmp_path / "lengths.csv")["length"]
-    assert lengths.to_dict() == {"SEPT7": 1600.5, "CD4": 2000, "LYZ": 90}
+    assert lengths.to_dict() == {"SEPT7": 1600, "CD4": 200, "LYZ": 90}

@@ -54,18 +54,20 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _from_table(path: Path) -> pd.DataFrame:
-    """Genes in the first column; lengths in the second, or in one that is named for them."""
+    """Lengths in the column named for them, or in the second; genes in the first of the others."""
     table = read_table(path)
     named = [name for name in table.columns if "length" in name.lower()]
-    if not named and table.shape[1] != 2:
+    if table.shape[1] < 2 or (not named and table.shape[1] > 2):
         raise CellkindError(
-            f"There is no column 'length'. The columns are: {listing(table.columns)}."
+            f"It needs genes and a column 'length', and has: {listing(table.columns)}."
         )
-    rows = table[[table.columns[0], (named or table.columns[1:])[0]]]
+    length = (named or table.columns[1:])[0]
+    rows = table[[table.columns.drop(length)[0], length]]
     if rows.columns[1].replace(".", "", 1).isdigit():  # no header
         rows = pd.concat([rows.columns.to_frame().T, rows])
-    genes, lengths = repair_dates(rows.iloc[:, 0]), as_numbers(rows.iloc[:, 1])
-    return pd.DataFrame({"length": lengths.to_numpy()}, genes)
+    # Lengths are whole, so a mark before three digits sets thousands apart.
+    lengths = as_numbers(rows[length], "." if rows[length].str.contains(",").any() else ",")
+    return pd.DataFrame({"length": lengths.to_numpy()}, repair_dates(rows.iloc[:, 0]))
 
 
 def _from_gtf(path: Path) -> pd.DataFrame:
