@@ -8,6 +8,7 @@ import pytest
 from browser.driver import viewing
 from browser.hostile import FORMULA, MARKUP
 from playwright.sync_api import expect
+from werkzeug.serving import BaseWSGIServer
 
 import cellkind as ck
 from cellkind.annotation.singler.explain import explain
@@ -131,6 +132,13 @@ def test_a_refusal_is_shown_and_nothing_is_saved(driver, address, folder):
     expect(driver.page.get_by_role("alert")).to_contain_text("A label is one line")
     assert not (folder / "saved_labels.json").exists()
     assert "status of 400" in driver.errors.pop()
+
+
+@pytest.mark.parametrize("words", [[], ["cellkind-result/report.html"]])
+def test_the_command_finds_the_default_folder_and_that_of_a_report(folder, monkeypatch, words):
+    monkeypatch.chdir(folder.rename(folder.with_name("cellkind-result")).parent)
+    monkeypatch.setattr(BaseWSGIServer, "serve_forever", BaseWSGIServer.server_close)
+    assert execute(["view", *words, "--no-open"]) == 0
 
 
 def test_the_command_names_a_wrong_folder_and_a_taken_port(tmp_path, written, capsys):

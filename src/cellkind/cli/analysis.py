@@ -3,13 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Option
-
 from cellkind.cli import options as shared
-from cellkind.cli.options import flag
+from cellkind.cli.options import CLUSTERS, DEFAULT_OUTPUT, LABELS, PCA, QC, flag, number
 from cellkind.cli.startup import import_anndata_alone
 
-DEFAULT_OUTPUT = Path("cellkind-result")
 Columns = list[str] | None
 
 
@@ -18,39 +15,61 @@ def run(
     reference: shared.References = None,
     output: shared.Output = DEFAULT_OUTPUT,
     preset: Annotated[Literal["pbmc3k"] | None, flag("The settings of Seurat's tutorial.")] = None,
-    annotate: Annotated[bool, flag("Label the cells.", show_default=False)] = True,
+    annotate: Annotated[
+        bool, flag("Label the cells; without -r, by the default reference for human or mouse.")
+    ] = True,
     report: shared.Report = True,
-    min_genes: Annotated[int | None, flag("Fewest genes.  [default: per sample]", min=0)] = None,
-    max_genes: Annotated[int | None, flag("Keep cells with fewer genes.", min=1)] = None,
-    min_counts: Annotated[float | None, flag("Fewest counts.", min=0)] = None,
-    max_counts: Annotated[float | None, flag("Keep cells with fewer counts.", min=0)] = None,
-    max_mt: Annotated[
-        float | None, flag("Keep cells below this % mitochondrial.  [default: per sample]", min=0)
+    min_genes: Annotated[
+        int | None,
+        number("Keep cells with at least N genes; by default set per sample.", min=0, **QC),
     ] = None,
-    min_cells: Annotated[int | None, flag("Drop genes seen in fewer cells.", min=0)] = None,
-    n_genes: Annotated[int, flag("Variable genes to keep.", min=2, max=10_000)] = 2000,
+    max_genes: Annotated[int | None, number("Keep cells with under N genes.", min=1, **QC)] = None,
+    min_counts: Annotated[
+        float | None, number("Keep cells with at least N counts.", min=0, **QC)
+    ] = None,
+    max_counts: Annotated[
+        float | None, number("Keep cells with under N counts.", min=0, **QC)
+    ] = None,
+    max_mt: Annotated[
+        float | None,
+        number("Keep cells under N percent mitochondrial; by default set per sample.", min=0, **QC),
+    ] = None,
+    min_cells: Annotated[
+        int | None, number("Keep genes seen in N cells or more.", min=0, **QC)
+    ] = None,
+    n_genes: Annotated[int, number("Variable genes to keep.", min=2, max=10_000, **PCA)] = 2000,
     variable_genes: Annotated[
-        Literal["vst", "variance", "sctransform"], flag("How to choose them.")
+        Literal["vst", "variance", "sctransform"], flag("How to choose them.", **PCA)
     ] = "vst",
     sctransform: Annotated[
-        bool, flag("Use sctransform for genes and PCA.", "--sctransform")
+        bool, flag("Use sctransform for genes and PCA.", "--sctransform", **PCA)
     ] = False,
-    regress: Annotated[Columns, flag("Regress this out before PCA.", metavar="COLUMN")] = None,
-    batch: Annotated[Columns, flag("Correct the PCs with Harmony.", metavar="COLUMN")] = None,
-    pcs: Annotated[int | None, flag("Principal components to use.  [default: 30]", min=2)] = None,
-    neighbors: Annotated[int, flag("Neighbours of each cell.", min=2)] = 20,
-    recall: Annotated[float, flag("The share of true neighbours to find.", min=0.5, max=1)] = 0.99,
-    starts: Annotated[
-        int | None, flag("Random starts of clustering.  [default: by size]", min=1)
+    regress: Annotated[
+        Columns, flag("Regress this out before PCA.", metavar="COLUMN", **PCA)
+    ] = None,
+    batch: Annotated[
+        Columns, flag("Correct the PCs with Harmony.", metavar="COLUMN", **PCA)
+    ] = None,
+    pcs: Annotated[
+        int | None, number("Principal components to use; 30 by default.", min=2, **PCA)
     ] = None,
     resolution: Annotated[
-        float | None, flag("Higher gives more clusters.  [default: 0.5]", min=0)
+        float | None, number("Higher gives more clusters; 0.5 by default.", min=0, **CLUSTERS)
     ] = None,
-    algorithm: Annotated[Literal["louvain", "leiden"], flag("How to cluster.")] = "louvain",
-    graph: Annotated[Literal["snn", "knn"], flag("The graph to cluster.")] = "snn",
-    tsne: Annotated[bool, flag("Also compute t-SNE.", "--tsne")] = False,
-    fold_change: Annotated[Literal["seurat4", "seurat5"], flag("Markers' definition.")] = "seurat4",
-    seed: Annotated[int, flag("Seeds clustering and embeddings.", min=0)] = 0,
+    neighbors: Annotated[int, number("Neighbours of each cell.", min=2, **CLUSTERS)] = 20,
+    recall: Annotated[
+        float, number("The share of true neighbours to find.", min=0.5, max=1, **CLUSTERS)
+    ] = 0.99,
+    starts: Annotated[
+        int | None, number("Random starts of clustering; by default 2 to 10.", min=1, **CLUSTERS)
+    ] = None,
+    algorithm: Annotated[shared.Algorithm, flag("How to cluster.", **CLUSTERS)] = "louvain",
+    graph: Annotated[Literal["snn", "knn"], flag("The graph to cluster.", **CLUSTERS)] = "snn",
+    tsne: Annotated[bool, flag("Also compute t-SNE.", "--tsne", **CLUSTERS)] = False,
+    fold_change: Annotated[
+        Literal["seurat4", "seurat5"], flag("Whose fold change the markers have.", **CLUSTERS)
+    ] = "seurat4",
+    seed: Annotated[int, number("Seeds clustering and embeddings.", min=0, **CLUSTERS)] = 0,
     labels: shared.Labels = "label",
     method: shared.Method = "singler",
     genes: shared.Genes = "de",
@@ -97,14 +116,24 @@ def annotate(
     orthologs: shared.Orthologs = False,
     aliases: shared.Aliases = None,
     gene_lengths: shared.GeneLengths = None,
-    main_labels: Annotated[bool, flag("Also give main labels.", show_default=False)] = True,
-    quantile: Annotated[float, flag("The quantile that is a label's score.", min=0, max=1)] = 0.8,
-    margin: Annotated[float, flag("Labels this near the best are tuned.", min=0)] = 0.05,
-    tune: Annotated[bool, flag("Fine-tune.", show_default=False)] = True,
+    main_labels: Annotated[bool, flag("Also give the reference's broad labels.", **LABELS)] = True,
+    quantile: Annotated[
+        float, number("The quantile that is a label's score.", min=0, max=1, **LABELS)
+    ] = 0.8,
+    margin: Annotated[
+        float, number("Labels this near the best are tuned.", min=0, **LABELS)
+    ] = 0.05,
+    tune: Annotated[bool, flag("Score close labels again on their own markers.", **LABELS)] = True,
     marker_method: shared.MarkerMethod = None,
-    marker_constant: Annotated[float, flag("Sets how many markers a pair has.", min=1)] = 500,
-    markers_per_pair: Annotated[int | None, flag("A fixed number of them.", min=1)] = None,
-    sd_threshold: Annotated[float, flag("The least sd of an sd gene.", min=0)] = 1,
+    marker_constant: Annotated[
+        float, number("Scales the markers of each pair of labels.", min=1, **LABELS)
+    ] = 500,
+    markers_per_pair: Annotated[
+        int | None, number("A fixed number of them.", min=1, **LABELS)
+    ] = None,
+    sd_threshold: Annotated[
+        float, number("The least standard deviation for --genes sd.", min=0, **LABELS)
+    ] = 1,
     aggregate: shared.Aggregate = None,
     metadata: shared.Metadata = None,
     layer: shared.Layer = None,
@@ -131,8 +160,7 @@ def annotate(
 def demo(
     output: shared.Output = Path("cellkind-demo"),
     pbmc3k: Annotated[
-        bool,
-        Option("--pbmc3k", help="Download Seurat's tutorial data and Blueprint+ENCODE instead."),
+        bool, flag("Download Seurat's tutorial data and Blueprint+ENCODE instead.", "--pbmc3k")
     ] = False,
     threads: shared.Threads = None,
 ) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from cellkind.cli import analysis, reference, study, view
+from cellkind.cli.command import Command
 from cellkind.cli.display import printable, showing_progress
 from cellkind.errors import CellkindError
 
@@ -22,7 +23,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for command in (analysis.run, analysis.annotate, analysis.demo, view.view, *study.COMMANDS):
-    app.command()(command)
+    app.command(cls=Command)(command)
 app.add_typer(reference.app, name="reference")
 
 
@@ -45,22 +46,10 @@ def _options(
     context.with_resource(showing_progress())
 
 
-def _with_each_reference_flagged(words: list[str]) -> list[str]:
-    """`INPUT -r A B`, which a shell also makes of `-r *.h5ad`, must not read B as more cells."""
-    if words[:1] not in (["run"], ["annotate"]) or words[1:2] == [] or words[1].startswith("-"):
-        return words
-    flagged: list[str] = []
-    for word in words:
-        if flagged[-2:-1] in (["-r"], ["--reference"]) and not word.startswith("-"):
-            flagged.append("-r")
-        flagged.append(word)
-    return flagged
-
-
-def execute(arguments: list[str]) -> int:
-    """Run one command and return its exit status."""
+def execute(arguments: list[str] | None = None) -> int:
+    """Run one command, by default this process's, and return its exit status."""
     try:
-        app(_with_each_reference_flagged(arguments), prog_name="cellkind")
+        app(arguments, prog_name="cellkind")
     except SystemExit as end:
         return int(end.code or 0)
     except KeyboardInterrupt:
@@ -79,7 +68,7 @@ def main() -> NoReturn:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
-    status = execute(sys.argv[1:])
+    status = execute()  # only if Typer reads the words itself does it expand * and ~ on Windows
     if status == INTERRUPTED:
         print("Stopped.", file=sys.stderr, flush=True)
         os._exit(status)  # without waiting for the threads to finish their blocks

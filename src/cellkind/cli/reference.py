@@ -1,35 +1,30 @@
 """`cellkind reference`: listing, downloading, building and checking references."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Typer
 
+from cellkind.cli import options as shared
+from cellkind.cli.command import Command
 from cellkind.cli.display import print_table, printable
+from cellkind.cli.options import flag, number, output_flag
 from cellkind.errors import CellkindError, listing
 
 app = Typer(help="List, download, build and check references.", no_args_is_help=True)
 
-Labels = Annotated[
-    str,
-    Option(
-        metavar="COLUMN",
-        help="The column of labels, or a table of them as FILE or FILE:COLUMN. "
-        "'main' takes the main labels.",
-    ),
-]
 # A label that is right this often is not worth a warning.
 _RELIABLE = 0.8
 
 
-@app.command("list")
+@app.command("list", cls=Command)
 def list_(
     reference: Annotated[
-        str | None, Argument(metavar="[REFERENCE]", help="A name or file whose labels to show.")
+        str | None, Argument(metavar="REFERENCE", help="A name or file whose labels to show.")
     ] = None,
-    labels: Labels = "label",
+    labels: shared.Labels = "label",
 ) -> None:
-    """Show the references that go by name and which are cached, or the labels of one."""
+    """Show the named references, or the labels of one."""
     import pandas as pd
 
     from cellkind.references.catalogue import STARTER
@@ -59,11 +54,11 @@ def list_(
     print(f"\nLabels are main/fine. The cache is {cache_folder()}")
 
 
-@app.command()
+@app.command(cls=Command)
 def fetch(
-    names: Annotated[list[str], Argument(metavar="NAME...", help="From 'reference list'.")],
+    names: Annotated[list[str], Argument(metavar="NAME", help="From 'reference list'.")],
 ) -> None:
-    """Download public panels into the cache, for use with no network."""
+    """Download public panels, for use with no network."""
     from cellkind.references.catalogue import STARTER
     from cellkind.references.panels import fetch_reference
 
@@ -71,43 +66,39 @@ def fetch(
         print(f"{name} is built in" if name == STARTER else f"{name} is in {fetch_reference(name)}")
 
 
-@app.command()
+@app.command(cls=Command)
 def build(
     file: Annotated[
         str, Argument(metavar="FILE", help="Labelled cells or samples, a table, or a panel's name.")
     ],
     output: Annotated[
-        Path | None, Option("--output", "-o", help="The file to write; NAME-reference.h5ad.")
+        Path | None, output_flag("The file to write; NAME-reference.h5ad by default.", "FILE")
     ] = None,
-    labels: Labels = "label",
+    labels: shared.Labels = "label",
     main_labels: Annotated[
-        str | None, Option(metavar="COLUMN", help="Broader labels; label_main if there is one.")
+        str | None, flag("Broader labels; label_main if there is one.", metavar="COLUMN")
     ] = None,
     drop: Annotated[
-        list[str] | None, Option(metavar="LABEL", help="Leave out a label; repeatable.")
+        list[str] | None, flag("Leave out a label; repeatable.", metavar="LABEL")
     ] = None,
     merge: Annotated[
         list[str] | None,
-        Option(metavar="OLD=NEW", help="Rename a label; repeat it to merge several into one."),
+        flag("Rename a label; repeat it to merge several into one.", metavar="OLD=NEW"),
     ] = None,
     scale: Annotated[
-        str | None, Option(help="counts, linear or log; told from the values by default.")
+        Literal["counts", "linear", "log"] | None, flag("Told from the values by default.")
     ] = None,
     single_cell: Annotated[
-        bool | None, Option("--single-cell/--bulk", help="Told from the values by default.")
+        bool | None, flag("Told from the values by default.", "--single-cell/--bulk")
     ] = None,
-    layer: Annotated[str | None, Option(help="The matrix to use: X, raw or a layer.")] = None,
-    genes_in: Annotated[
-        str | None, Option(help="rows or columns, for a table whose names do not tell.")
-    ] = None,
-    decimal: Annotated[
-        str | None, Option(help="'.' or ',', for a table whose numbers do not tell.")
-    ] = None,
-    assay: Annotated[str | None, Option(help="The assay of a Seurat object.")] = None,
-    r_object: Annotated[str | None, Option(help="The object in an R file with several.")] = None,
-    most_per_label: Annotated[int, Option(help="Thin larger labels to this many cells.")] = 5000,
+    layer: shared.Layer = None,
+    genes_in: shared.GenesIn = None,
+    decimal: shared.Decimal = None,
+    assay: shared.Assay = None,
+    r_object: shared.RObject = None,
+    most_per_label: Annotated[int, number("Thin larger labels to this many cells.")] = 5000,
 ) -> None:
-    """Make a reference file, which -r then takes with no further options."""
+    """Make a reference file that -r takes with no further options."""
     from cellkind.io.files import stem_of
     from cellkind.references.load import build_reference
 
@@ -130,19 +121,19 @@ def build(
         assay=assay,
         r_object=r_object,
     )
-    print(f"{reference}\nWrote {output}")
+    print(printable(f"{reference}\nWrote {output}"))
 
 
-@app.command()
+@app.command(cls=Command)
 def check(
     reference: Annotated[str, Argument(metavar="REFERENCE", help="A name or a file.")],
-    labels: Labels = "label",
-    folds: Annotated[int, Option(help="Parts that are held out in turn.")] = 5,
-    method: Annotated[str, Option(help="singler or singler-2019.")] = "singler",
-    seed: Annotated[int, Option(help="For the split into folds.")] = 0,
-    threads: Annotated[int | None, Option(help="Threads to use; all cores by default.")] = None,
+    labels: shared.Labels = "label",
+    folds: Annotated[int, number("Parts that are held out in turn.")] = 5,
+    method: shared.Method = "singler",
+    seed: Annotated[int, number("For the split into folds.")] = 0,
+    threads: shared.Threads = None,
 ) -> None:
-    """Cross-validate a reference, and show which labels it cannot tell apart."""
+    """Cross-validate a reference: which labels does it confuse?"""
     from cellkind.annotation.crossvalidation import check_reference
     from cellkind.parallel import workers
 

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
-from cellkind.cli.options import Report, Threads
+from cellkind.cli.options import Algorithm, Report, Threads, flag, number, output_flag
 from cellkind.errors import CellkindError
 
 if TYPE_CHECKING:
@@ -17,14 +17,12 @@ if TYPE_CHECKING:
 _CELLS = "COLUMN=VALUE[,VALUE] or a file of cell names; repeat it to narrow the set."
 
 Result = Annotated[Path, Argument(metavar="DIR", help="A result folder, or an h5ad file.")]
-Table = Annotated[
-    Path | None, Option("--output", "-o", help="A CSV file to write, in place of printing.")
-]
-Folder = Annotated[Path, Option("--output", "-o", help="The folder to write.")]
-By = Annotated[str, Option(metavar="COLUMN", help="The column that names samples or conditions.")]
+Table = Annotated[Path | None, output_flag("A CSV file to write, in place of printing.", "FILE")]
+Folder = Annotated[Path, output_flag("The folder to write.", "DIR")]
+By = Annotated[str, flag("The column that names samples or conditions.", metavar="COLUMN")]
 Groups = Annotated[
     str | None,
-    Option(metavar="COLUMN", help="The column of types; the best labels there are by default."),
+    flag("The column of types; the best labels there are by default.", metavar="COLUMN"),
 ]
 
 
@@ -33,7 +31,7 @@ def proportions(
     output: Table = None,
     by: By = "sample",
     groups: Groups = None,
-    counts: Annotated[bool, Option("--counts", help="Give numbers of cells, not shares.")] = False,
+    counts: Annotated[bool, flag("Give numbers of cells, not shares.", "--counts")] = False,
 ) -> None:
     """The share of each cell type in each sample or condition."""
     from cellkind.study.proportions import proportions
@@ -48,10 +46,10 @@ def pseudobulk(
     output: Folder,
     by: By = "sample",
     groups: Groups = None,
-    min_cells: Annotated[int, Option(help="Leave out sums of fewer cells than this.")] = 1,
+    min_cells: Annotated[int, number("Leave out sums of fewer cells than this.")] = 1,
     threads: Threads = None,
 ) -> None:
-    """Counts summed per sample and cell type, ready for DESeq2 or edgeR."""
+    """Counts summed per sample and cell type, for DESeq2 or edgeR."""
     import pandas as pd
 
     from cellkind.parallel import workers
@@ -70,18 +68,18 @@ def pseudobulk(
 
 def compare(
     result: Result,
-    first: Annotated[list[str], Option(metavar="CELLS", help=_CELLS)],
+    first: Annotated[list[str], flag(_CELLS, metavar="CELLS")],
     second: Annotated[
-        list[str] | None, Option(metavar="CELLS", help="The same; all other cells by default.")
+        list[str] | None, flag("The same; all other cells by default.", metavar="CELLS")
     ] = None,
     output: Table = None,
-    min_fold_change: Annotated[float, Option(help="The least absolute log2 fold change.")] = 0.25,
+    min_fold_change: Annotated[float, number("The least absolute log2 fold change.")] = 0.25,
     min_detected: Annotated[
-        float, Option(help="The least share of cells with the gene, on either side.")
+        float, number("The least share of cells with the gene, on either side.")
     ] = 0.1,
     threads: Threads = None,
 ) -> None:
-    """The genes that differ between two sets of cells (Wilcoxon test)."""
+    """The genes that differ between two sets of cells."""
     from cellkind.differential.markers import compare
     from cellkind.io.result_tables import with_symbols
     from cellkind.parallel import workers
@@ -101,16 +99,19 @@ def compare(
 
 def crosstab(
     result: Result,
-    first: Annotated[str, Argument(help="The column for the rows.")] = "cluster",
+    first: Annotated[str, Argument(metavar="FIRST", help="The column for the rows.")] = "cluster",
     second: Annotated[
-        str | None, Argument(help="The column across; the labels, or with --other the same one.")
+        str | None,
+        Argument(
+            metavar="SECOND", help="The column across; the labels, or with --other the same one."
+        ),
     ] = None,
     other: Annotated[
-        Path | None, Option(metavar="DIR", help="Another result to take the second column from.")
+        Path | None, flag("Another result to take the second column from.", metavar="DIR")
     ] = None,
     output: Table = None,
 ) -> None:
-    """Compare two clusterings or labellings: their cross-table and adjusted Rand index."""
+    """Cross-table and adjusted Rand index of two groupings."""
     from cellkind.columns import column
     from cellkind.study.clusterings import compare_clusterings
 
@@ -127,15 +128,18 @@ def crosstab(
 
 def recluster(
     result: Result,
-    chosen: Annotated[list[str], Option("--cells", metavar="CELLS", help=_CELLS)],
+    chosen: Annotated[list[str], flag(_CELLS, "--cells", metavar="CELLS")],
     output: Folder,
-    resolution: Annotated[float | None, Option(help="Higher gives more clusters.")] = None,
-    pcs: Annotated[int | None, Option(help="Principal components to use.")] = None,
-    algorithm: Annotated[str | None, Option(help="louvain or leiden.")] = None,
+    resolution: Annotated[float | None, number("Higher gives more clusters.", min=0)] = None,
+    pcs: Annotated[int | None, number("Principal components to use.", min=1)] = None,
+    algorithm: Annotated[Algorithm | None, flag("How to cluster.")] = None,
     report: Report = True,
     threads: Threads = None,
 ) -> None:
-    """Cluster some cells again on their own genes, with the result's settings by default."""
+    """Cluster some cells again on their own genes.
+
+    The settings are the result's by default.
+    """
     from cellkind.io.read import input_files
     from cellkind.io.result import check_output
     from cellkind.parallel import workers
@@ -158,14 +162,16 @@ def score(
     gene_sets: Annotated[
         list[Path] | None, Argument(metavar="FILE", help="GMT files, or files of gene names.")
     ] = None,
-    genes: Annotated[str | None, Option(help="One set's genes, separated by commas.")] = None,
-    cycle: Annotated[bool, Option("--cell-cycle", help="Call each cell's phase.")] = False,
+    genes: Annotated[
+        str | None, flag("One set's genes, separated by commas.", metavar="A,B")
+    ] = None,
+    cycle: Annotated[bool, flag("Call each cell's phase.", "--cell-cycle")] = False,
     output: Table = None,
-    max_rank: Annotated[int, Option(help="A gene ranked this low counts as undetected.")] = 1500,
-    min_z: Annotated[float, Option(help="The evidence that S or G2M needs; 0 is Seurat's.")] = 3.0,
+    max_rank: Annotated[int, number("A gene ranked this low counts as undetected.")] = 1500,
+    min_z: Annotated[float, number("The evidence that S or G2M needs; 0 is Seurat's.")] = 3.0,
     threads: Threads = None,
 ) -> None:
-    """Score gene sets in each cell by ranks, or call the phase of the cell cycle."""
+    """Score gene sets in each cell, or call its cell-cycle phase."""
     from cellkind.journal import record
     from cellkind.parallel import workers
     from cellkind.study.cycle import cell_cycle
@@ -237,7 +243,7 @@ def _write(table: "pd.DataFrame", output: Path | None) -> None:
     from cellkind.io.export import write_table
 
     if output is None:
-        write_table(table, sys.stdout)
+        write_table(table, sys.stdout.buffer)  # as UTF-8, which a pipe on Windows is not
         return
     if output.is_dir():
         raise CellkindError(f"{output} is a folder. Give -o the name of a CSV file.")

@@ -3,16 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument
+
+from cellkind.cli.options import DEFAULT_OUTPUT, flag, number
 
 
 def view(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")],
-    port: Annotated[
-        int, typer.Option(min=0, max=65535, help="The port; by default any free one.")
-    ] = 0,
+    folder: Annotated[Path, Argument(metavar="DIR", help="A result folder.")] = DEFAULT_OUTPUT,
+    port: Annotated[int, number("The port; 0 takes any free one.", min=0, max=65535)] = 0,
     open_browser: Annotated[
-        bool, typer.Option("--open/--no-open", help="Open the page in your browser.")
+        bool, flag("Open the page in your browser.", "--open/--no-open")
     ] = True,
 ) -> None:
     """Explore a result in your browser, and correct its labels."""
@@ -22,9 +22,13 @@ def view(
     from cellkind.browser.access import Access
     from cellkind.browser.server import listen, server_for
     from cellkind.browser.viewer import Viewer
+    from cellkind.io.result import FILES
 
+    folder = folder.expanduser()
+    if folder.name in FILES and folder.is_file():  # such as the report
+        folder = folder.parent
     with listen(port) as listener, (access := Access(listener)).address_to_open() as keyless:
-        server = server_for(Viewer(folder.expanduser()), access, listener)
+        server = server_for(Viewer(folder), access, listener)
         print(f"The viewer is at {access.address} until you press Ctrl-C.", flush=True)
         if open_browser:  # on a thread, since opening some browsers waits until they close
             threading.Thread(target=webbrowser.open, args=[keyless], daemon=True).start()
