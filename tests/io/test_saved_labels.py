@@ -32,7 +32,8 @@ def test_edits_and_undos_equal_a_dictionary(tmp_path_factory, actions):
             history.pop()
     obs = apply_saved_labels(cells_with(cell_type=COMPUTED), folder).obs
     assert obs["cell_type"].equals(cells_with(cell_type=COMPUTED).obs["cell_type"])
-    assert ("edited_label" in obs) == (len(history) > 1)
+    assert len(edits := read_edits(folder)) == len(history) - 1
+    assert ("edited_label" in obs) == any({*edit.cells} != {"gone"} for edit in edits)
     expected = {cell: label for cell, label in history[-1].items() if label and cell != "gone"}
     assert obs.iloc[:, -1].dropna().to_dict() == expected
 
@@ -44,6 +45,28 @@ def test_other_cells_keep_their_cluster_or_are_unlabelled(tmp_path, caplog):
     assert "1 of their cells are not in this result" in caplog.text
     bare = apply_saved_labels(cells_with(), tmp_path)
     assert bare.obs["edited_label"].tolist()[:2] == ["unlabelled", "mine"]
+
+
+def test_barcodes_that_another_sample_shares_by_chance_get_no_label(tmp_path, caplog):
+    first, second = ([f"{name}{number}" for number in range(100)] for name in "ab")
+    save_label(tmp_path, "mine", first)
+
+    def edited(names, removed=()):
+        cells = AnnData(obs=pd.DataFrame(index=names))
+        cells.uns["removed"] = pd.DataFrame({"cell": removed})
+        labels = apply_saved_labels(cells, tmp_path).obs.get("edited_label", [])
+        return list(labels).count("mine")
+
+    assert edited(second + first[:3]) == 0
+    assert "Left out 1 edit of saved_labels.json" in caplog.text
+    assert edited(second + first[:3], removed=first[3:]) == 3  # the same cells, stricter QC
+    assert edited(first[:3]) == 3  # a subset
+    assert edited(first + second) == 100
+
+
+def test_a_pasted_label_is_the_typed_one(tmp_path):
+    save_label(tmp_path, "CD4\xa0T\u2009cell\xa0", ["a"])
+    assert read_edits(tmp_path)[0].label == "CD4 T cell"
 
 
 @pytest.mark.parametrize("label", ["", "  ", "two\nlines", "x" * 201, "\ud800"])

@@ -130,7 +130,8 @@ class Viewer:
 
     def _edited(self) -> Json:
         edits, name = self._edits(), saved_labels.COLUMN
-        column = Columns(self.cells).pack(name, self.cells.obs[name]) if edits else None
+        labels = self.cells.obs.get(name)
+        column = None if labels is None else Columns(self.cells).pack(name, labels)
         return {"edits": edits, "column": column}
 
     def _edits(self) -> list[Json]:

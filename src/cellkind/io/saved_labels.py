@@ -1,9 +1,10 @@
 """Labels that a user gave to cells, kept beside the result as a list of edits.
 
-Edits name their cells, so they still apply after a new run into the same folder.
+Edits name their cells, so they still apply after a new run of those cells into the same folder.
 """
 
 import json
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import pandas as pd
 from anndata import AnnData
 
 from cellkind.columns import best_labels
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, counted
 from cellkind.io.atomic import replacing
 from cellkind.journal import note
 
@@ -21,6 +22,8 @@ FORMAT = 1
 COLUMN = "edited_label"
 UNLABELLED = "unlabelled"
 LONGEST_LABEL = 200
+# Unrelated samples have up to a few percent of their barcodes in common.
+_LEAST_SHARED = 0.1
 
 
 class Edit(NamedTuple):
@@ -54,7 +57,7 @@ def read_edits(folder: str | Path) -> list[Edit]:
 
 def save_label(folder: str | Path, label: str, cells: list[str]) -> None:
     """Give the named cells a label, at once and on disk."""
-    label = label.strip()
+    label = re.sub("[\xa0\u2000-\u200a\u202f]", " ", label).strip()  # the spaces of pasted text
     if not 0 < len(label) <= LONGEST_LABEL or not label.isprintable():
         raise CellkindError(f"A label is one line of 1 to {LONGEST_LABEL} characters.")
     if not cells:
@@ -71,7 +74,12 @@ def undo_label(folder: str | Path) -> None:
 
 def apply_saved_labels(cells: AnnData, folder: str | Path) -> AnnData:
     """Add `obs["edited_label"]` if labels were saved in `folder`. No computed column changes."""
-    if edits := refresh_column(cells, folder):
+    saved = read_edits(folder)
+    edits = _about(cells, saved)
+    _set_column(cells, edits, folder)
+    if others := len(saved) - len(edits):
+        note(f"Left out {counted(others, 'edit')} of {FILE}, made on other cells than these.")
+    if edits:
         named = pd.Index([name for edit in edits for name in edit.cells])
         absent = len(named.difference(cells.obs_names, sort=False))
         note(
@@ -83,11 +91,28 @@ def apply_saved_labels(cells: AnnData, folder: str | Path) -> AnnData:
 
 def refresh_column(cells: AnnData, folder: str | Path) -> list[Edit]:
     """Make `obs["edited_label"]` agree with the saved edits, and return those."""
-    if edits := read_edits(folder):
+    saved = read_edits(folder)
+    _set_column(cells, _about(cells, saved), folder)
+    return saved
+
+
+def _about(cells: AnnData, edits: list[Edit]) -> list[Edit]:
+    """The edits that were made on these cells, and not on another sample run into this folder."""
+    if not edits:
+        return []
+    known = {*cells.obs_names, *cells.uns.get("removed", {}).get("cell", ())}
+    return [
+        edit
+        for edit in edits
+        if len(known.intersection(edit.cells)) >= _LEAST_SHARED * min(len(edit.cells), len(known))
+    ]
+
+
+def _set_column(cells: AnnData, edits: list[Edit], folder: str | Path) -> None:
+    if edits:
         cells.obs[COLUMN] = _edited_labels(cells, edits)
     elif COLUMN in cells.obs and (Path(folder) / FILE).exists():  # all were undone
         del cells.obs[COLUMN]
-    return edits
 
 
 def _edited_labels(cells: AnnData, edits: list[Edit]) -> pd.Categorical:
