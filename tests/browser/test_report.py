@@ -10,6 +10,7 @@ from anndata import AnnData
 from browser.unpacking import codes_of, numbers_of, result_in
 
 import cellkind as ck
+from cellkind import journal
 from cellkind.browser import report
 from cellkind.plots.palette import colors_for
 
@@ -96,6 +97,21 @@ def test_the_methods_tell_of_the_steps_that_ran_and_of_no_folder(reported, demo,
     assert "SingleR" not in methods["paragraph"]
     assert [text.split()[0] for text in methods["citations"]] == ["Stuart", "Traag", "McInnes"]
     assert "cells.h5ad" in str(methods) and tmp_path.name not in str(methods)
+
+
+def test_the_methods_tell_of_a_presets_gene_filter(reported, demo):
+    cells = ck.run(demo[0], annotate=False, preset="pbmc3k")
+    assert "seen in at least 3 cells" in reported(cells)["methods"]["paragraph"]
+
+
+@pytest.mark.parametrize("path", ["/home/me/private/counts/", r"C:\Users\me\private\counts"])
+def test_a_choice_names_no_folder(reported, demo, path):
+    with journal.recording("read") as entry:
+        journal.note(f"Did not read old.h5ad in {path}")
+    cells = demo[0].copy()
+    journal.add_entry(cells, "read", entry | {"settings": {"paths": [path]}})
+    methods = reported(cells)["methods"]
+    assert "old.h5ad in counts" in methods["choices"][0] and "private" not in str(methods)
 
 
 def test_the_summary_never_takes_given_labels_for_computed_ones(reported, demo):

@@ -13,7 +13,6 @@ from cellkind.journal import record
 from cellkind.plots.gene_labels import GeneLabels
 from cellkind.plots.palette import MISSING_COLOR, RAMPS
 
-FORMAT = 1
 MARKERS_PER_CLUSTER = 50
 
 
@@ -21,7 +20,6 @@ def content(cells: AnnData, labels: GeneLabels) -> Json:
     """All but the columns, genes and scores, of which a report holds only as much as fits."""
     marker_groups = record(cells).get("markers", {}).get("settings", {}).get("groups", "cluster")
     return {
-        "format": FORMAT,
         "n_cells": cells.n_obs,
         "names": packed_names(cells.obs_names),
         "embeddings": embeddings(cells),

@@ -1,17 +1,17 @@
 """A methods paragraph with citations, written from the record of the steps that were run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
-from pathlib import PurePath
+from pathlib import PureWindowsPath
 
 from anndata import AnnData
 
 from cellkind.browser.packing import Json
-from cellkind.browser.summary import reference_name
-from cellkind.columns import as_list
-from cellkind.errors import listing
+from cellkind.browser.summary import joined, reference_name
+from cellkind.errors import counted, listing
 from cellkind.journal import record
+from cellkind.presets import with_preset
 
 CITATIONS = {
     "seurat": "Stuart T, Butler A, et al. Comprehensive integration of single-cell data. "
@@ -55,10 +55,12 @@ def methods(cells: AnnData) -> Json:
     cited = list(dict.fromkeys(re.findall(rf"\[({'|'.join(CITATIONS)})\]", paragraph)))
     for number, key in enumerate(cited, 1):
         paragraph = paragraph.replace(f"[{key}]", f"[{number}]")
+    choices = dict.fromkeys(text for each in steps.values() for text in each["choices"])
+    inputs = settings.get("read", {}).get("paths", ())
     return {
         "paragraph": paragraph,
         "citations": [CITATIONS[key] for key in cited],
-        "choices": list(dict.fromkeys(text for each in steps.values() for text in each["choices"])),
+        "choices": [_without_folders(text, inputs) for text in choices],
         "steps": [
             {"step": name, "settings": _listed(given), "seconds": steps[name]["seconds"]}
             for name, given in settings.items()
@@ -68,7 +70,10 @@ def methods(cells: AnnData) -> Json:
 
 def _preparation(cells: AnnData, settings: dict[str, Json]) -> Iterator[str]:
     if "qc" in settings and (limits := _limits(cells)):
-        yield f"Cells were kept if they had {_joined(limits)}."
+        yield f"Cells were kept if they had {joined(limits)}."
+    qc = settings.get("qc", {})
+    if least := with_preset(qc.get("preset"), min_cells=qc.get("min_cells")).get("min_cells"):
+        yield f"Genes were kept if they were seen in at least {counted(least, 'cell')}."
     if "normalize" in settings and "n_counts" in cells.obs and cells.obs["n_counts"].notna().any():
         yield "Counts were scaled to 10,000 per cell and log-transformed, as in Seurat [seurat]."
     chooser = [name for name in settings if name in ("variable_genes", "sctransform")]
@@ -82,10 +87,10 @@ def _preparation(cells: AnnData, settings: dict[str, Json]) -> Iterator[str]:
     if "pca" in settings and "X_pca" in cells.obsm:
         values = "Pearson residuals" if "sctransform" in cells.uns else "scaled values"
         regressed = list(cells.uns.get("scale", {}).get("regress", ()))
-        after = f", after regressing out {_joined(regressed)}" if regressed else ""
+        after = f", after regressing out {joined(regressed)}" if regressed else ""
         yield f"Principal components were computed from their {values}{after}."
     if "harmony" in settings and "X_pca_harmony" in cells.obsm:
-        batch = _joined(settings["harmony"]["batch"])
+        batch = joined(settings["harmony"]["batch"])
         yield f"The components were corrected for {batch} with Harmony [harmony]."
 
 
@@ -104,7 +109,7 @@ def _structure(cells: AnnData, settings: dict[str, Json]) -> Iterator[str]:
         )
     layouts = {"umap": "UMAP [umap]", "tsne": "t-SNE [tsne]"}
     if drawn := [name for step, name in layouts.items() if step in settings]:
-        yield f"Cells were laid out with {_joined(drawn)}."
+        yield f"Cells were laid out with {joined(drawn)}."
     if "markers" in settings and "markers" in cells.uns:
         yield (
             "Marker genes were found by two-sided Wilcoxon rank-sum tests of each group against "
@@ -138,9 +143,10 @@ def _limits(cells: AnnData) -> list[str]:
     return phrases
 
 
-def _joined(items: str | list[str]) -> str:
-    *first, last = as_list(items)
-    return f"{', '.join(first)} and {last}" if first else last
+def _without_folders(text: str, paths: Iterable[str]) -> str:
+    for path in filter(_shown, paths):  # "." has no name
+        text = text.replace(path.rstrip("/\\"), _shown(path))
+    return text
 
 
 def _listed(settings: Json) -> str:
@@ -152,4 +158,5 @@ def _shown(value: object) -> str:
     """Of a path only the last part, since a report is sent to other people."""
     if isinstance(value, list):
         return f"[{listing(map(_shown, value))}]"
-    return PurePath(value).name if isinstance(value, str) else str(value)
+    # This kind of path splits at both kinds of slash, whichever system made the result.
+    return PureWindowsPath(value).name if isinstance(value, str) else str(value)

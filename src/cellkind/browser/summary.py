@@ -3,10 +3,12 @@
 import pandas as pd
 from anndata import AnnData
 
+from cellkind.annotation.call.fields import UNKNOWN
 from cellkind.annotation.singler.stored import stored_results, was_called
 from cellkind.browser.packing import Json
+from cellkind.columns import as_list
+from cellkind.errors import counted
 
-UNKNOWN = "unknown"
 _NAMED_TYPES = 3
 
 
@@ -15,16 +17,16 @@ def summary(cells: AnnData) -> Json:
     column = "cell_type" if was_called(cells) else "singler_label"
     labels, clusters, samples = (_sizes(cells, name) for name in (column, "cluster", "sample"))
     types = labels.drop(UNKNOWN, errors="ignore")
-    counted = {"cell": cells.n_obs, "cell type": len(types), "cluster": len(clusters)}
+    sizes = {"cell": cells.n_obs, "cell type": len(types), "cluster": len(clusters)}
     sentences = [_about_cells(cells, len(samples)), *_about_labels(cells, types)]
     if UNKNOWN in labels:
         sentences.append(
-            f"{_some(labels[UNKNOWN], 'cell')} ({_percent(labels[UNKNOWN] / cells.n_obs)}) could "
+            f"{counted(labels[UNKNOWN], 'cell')} ({_percent(labels[UNKNOWN] / cells.n_obs)}) could "
             "not be matched to any label in the reference. They are called unknown."
         )
     return {
         "title": _title(cells, sorted(samples.index)),
-        "figures": [_some(size, noun).split(" ", 1) for noun, size in counted.items() if size],
+        "figures": [counted(size, noun).split(" ", 1) for noun, size in sizes.items() if size],
         "sentences": sentences,
     }
 
@@ -38,15 +40,21 @@ def reference_name(cells: AnnData) -> str:
     return f"the references {names}" if results[0].parts else f"the reference {names}"
 
 
+def joined(items: str | list[str]) -> str:
+    """Such as "a, b and c"."""
+    *first, last = as_list(items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
 def _title(cells: AnnData, samples: list[str]) -> str:
     if samples in ([], ["sample"]):  # the name of cells that came with none
-        return _some(cells.n_obs, "cell")
-    return ", ".join(samples) if len(samples) <= 2 else _some(len(samples), "sample")
+        return counted(cells.n_obs, "cell")
+    return ", ".join(samples) if len(samples) <= 2 else counted(len(samples), "sample")
 
 
 def _about_cells(cells: AnnData, n_samples: int) -> str:
     origin = f" from {n_samples:,} samples" if n_samples > 1 else ""
-    text = f"This result holds {_some(cells.n_obs, 'cell')}{origin}."
+    text = f"This result holds {counted(cells.n_obs, 'cell')}{origin}."
     if (removed := cells.uns.get("removed")) is not None:
         total = cells.n_obs + len(removed)
         text = f"All {total:,} cells{origin} passed quality control."
@@ -68,7 +76,7 @@ def _about_labels(cells: AnnData, types: pd.Series) -> list[str]:
     ]
     text = f"Each cell was compared with {reference_name(cells)}."
     if len(shares) > 1:
-        text += f" The commonest types are {', '.join(shares[:-1])} and {shares[-1]}."
+        text += f" The commonest types are {joined(shares)}."
     elif shares:
         text += f" The only type found is {shares[0]}."
     return [text]
@@ -77,10 +85,6 @@ def _about_labels(cells: AnnData, types: pd.Series) -> list[str]:
 def _sizes(cells: AnnData, column: str) -> pd.Series:
     sizes = cells.obs.get(column, pd.Series()).value_counts()
     return sizes[sizes > 0].set_axis(sizes.index[sizes > 0].astype(str))
-
-
-def _some(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _percent(share: float) -> str:

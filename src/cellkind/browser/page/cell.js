@@ -2,7 +2,7 @@
 
 import { html, iconButton, note, section, swatch } from "./dom.js";
 import { number } from "./format.js";
-import { cellNames, loaded, result, valueOf } from "./result.js";
+import { cellNames, columnNamed, loaded, result, valueOf } from "./result.js";
 import { change } from "./state.js";
 
 const FIRST_SHOWN = ["edited_label", "cell_type", "confidence", "singler_label", "cluster"];
@@ -21,9 +21,7 @@ function facts(columns, cell) {
 
 export async function cellPanel(cell) {
   const [names] = await Promise.all([cellNames(), ...result.columns.map(loaded)]);
-  const first = FIRST_SHOWN.flatMap((name) =>
-    result.columns.filter((column) => column.name === name),
-  );
+  const first = FIRST_SHOWN.map(columnNamed).filter(Boolean);
   const others = result.columns.filter((column) => !first.includes(column));
   return section(
     "One cell",

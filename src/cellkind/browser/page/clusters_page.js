@@ -2,12 +2,11 @@
 
 import { chooser, field, fill, html, note, section, swatch } from "./dom.js";
 import { count, percent } from "./format.js";
-import { tally } from "./groups.js";
+import { overlaps, tally } from "./groups.js";
 import { proportions } from "./proportions.js";
 import { columnNamed, loaded, result } from "./result.js";
 import { singlerResult, state } from "./state.js";
-import { GENE_TEST_COLUMNS, geneList, table } from "./table.js";
-import { groupLink, overlaps } from "./types_page.js";
+import { GENE_TEST_COLUMNS, geneList, groupLink, table } from "./table.js";
 
 const markersOf = (name) => result.markers.filter(({ cluster }) => cluster === name);
 
@@ -38,7 +37,7 @@ async function clusterTable(clusters) {
     { key: "cells", title: "Cells", show: count },
     commonest && { key: "label", title: "Commonest label", show: named(commonest) },
     commonest && { key: "label_share", title: "Its share", show: percent },
-    asWhole && { key: "cluster_label", title: "Label as a whole", show: named(asWhole) },
+    asWhole && { key: "cluster_label", title: "SingleR, cells pooled", show: named(asWhole) },
     result.markers.length &&
       result.marker_groups === "cluster" && {
         key: "markers",

@@ -28,6 +28,13 @@ export function crossTable(rows, columns) {
   return sizes;
 }
 
+/** For each group of `column`, by code: the groups of `other` among its cells, largest first. */
+export function overlaps(column, other) {
+  const groups = tally(other);
+  const among = (sizes) => groups.map((group) => ({ ...group, size: sizes[group.code] }));
+  return crossTable(column, other).map((sizes) => largestFirst(among(sizes)));
+}
+
 /** The mean of a column of numbers in each category, by code. */
 export function meansBy(column, numbers) {
   const sums = new Float64Array(column.categories.length + 1);

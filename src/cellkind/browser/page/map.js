@@ -8,7 +8,7 @@ import { colorBar, figure, INK, key, MUTED, text } from "./figure.js";
 import { number } from "./format.js";
 import { cellAt, cellsInside } from "./geometry.js";
 import { listenForGestures } from "./gestures.js";
-import { listed } from "./groups.js";
+import { listed, MISSING } from "./groups.js";
 import { drawNames, placedNames } from "./map_names.js";
 import { Points } from "./points.js";
 import { loaded, result, valueOf } from "./result.js";
@@ -75,7 +75,7 @@ function hover(point) {
   tooltip.hidden = cell === null;
   if (cell === null) return;
   const rows = [...new Set([state.labels, state.color])].filter(Boolean).map((column) => {
-    const value = valueOf(column, cell) ?? "no value";
+    const value = valueOf(column, cell) ?? MISSING.name;
     const mark = column.colors && swatch(column.colors[column.codes[cell] - 1]);
     const shown = typeof value === "number" ? number(value) : value;
     return html("div", {}, html("small", {}, column.title), mark, shown);

@@ -80,11 +80,11 @@ export function qualityPage() {
     { key: "removed", title: "Removed", show: count },
     { key: "median_genes", title: "Median genes", show: number },
     { key: "median_counts", title: "Median counts", show: number },
-    { key: "min_genes", title: "Least genes", show: number },
-    { key: "max_genes", title: "Most genes", show: number },
-    { key: "min_counts", title: "Least counts", show: number },
-    { key: "max_counts", title: "Most counts", show: number },
-    { key: "max_mt", title: "Most mito. %", show: number },
+    { key: "min_genes", title: "Limit: genes ≥", show: number },
+    { key: "max_genes", title: "Limit: genes <", show: number },
+    { key: "min_counts", title: "Limit: counts ≥", show: number },
+    { key: "max_counts", title: "Limit: counts <", show: number },
+    { key: "max_mt", title: "Limit: mito. % <", show: number },
   ].filter(({ key }) => samples.some((sample) => sample[key] != null));
   const reasonColumns = [
     { key: "reason", title: "Reason" },

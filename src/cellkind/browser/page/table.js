@@ -1,9 +1,9 @@
 // Tables that can be sorted and saved.
 
-import { button, fill, html } from "./dom.js";
+import { button, fill, html, swatch } from "./dom.js";
 import { csvButton } from "./export.js";
 import { count, fixed, percent, pValue } from "./format.js";
-import { colorByGene, hasGene } from "./state.js";
+import { colorBy, colorByGene, hasGene, selectGroup } from "./state.js";
 
 /**
  * A table and the button that saves all of it. A column has a `key` into the rows (also its name
@@ -56,8 +56,20 @@ export function table(name, columns, rows, { pageSize = 100 } = {}) {
   return { element, save };
 }
 
+/** A group's name, which leads to its cells on the map. */
+export function groupLink(column, group) {
+  const show = async () => {
+    await colorBy(column);
+    selectGroup(column, group);
+  };
+  return button([swatch(group.color), group.name], show, {
+    class: "link name",
+    title: "Show on the map",
+  });
+}
+
 /** A gene's name, which colours the map if the page can get its values. */
-export const geneLink = (name) =>
+const geneLink = (name) =>
   hasGene(name)
     ? button(name, () => colorByGene(name), { class: "link gene", title: "Show on the map" })
     : html("span", { class: "gene" }, name);

@@ -1,31 +1,12 @@
 // The page of cell types: their table, the unknown groups and the proportions.
 
-import { button, chooser, field, note, section, swatch } from "./dom.js";
+import { chooser, field, note, section } from "./dom.js";
 import { count, fixed } from "./format.js";
-import { crossTable, largestFirst, listed, meansBy, tally } from "./groups.js";
+import { listed, meansBy, overlaps, tally } from "./groups.js";
 import { proportions } from "./proportions.js";
 import { columnNamed, labelColumns, loaded, result } from "./result.js";
-import { change, colorBy, selectGroup, state } from "./state.js";
-import { geneList, shareBar, table } from "./table.js";
-
-/** A group's name, which leads to its cells on the map. */
-export function groupLink(column, group) {
-  const show = async () => {
-    await colorBy(column);
-    selectGroup(column, group);
-  };
-  return button([swatch(group.color), group.name], show, {
-    class: "link name",
-    title: "Show on the map",
-  });
-}
-
-/** For each group of `column`, by code: the groups of `other` among its cells, largest first. */
-export function overlaps(column, other) {
-  const groups = tally(other);
-  const among = (sizes) => groups.map((group) => ({ ...group, size: sizes[group.code] }));
-  return crossTable(column, other).map((sizes) => largestFirst(among(sizes)));
-}
+import { change, state } from "./state.js";
+import { geneList, groupLink, shareBar, table } from "./table.js";
 
 async function typeTable(labels) {
   const optional = (name) => columnNamed(name) && loaded(columnNamed(name));
