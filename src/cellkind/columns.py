@@ -46,6 +46,11 @@ def made_by(step: str, fields: Any, key: str) -> Any:
 
 def cell_mask(names: pd.Index, which: Any) -> np.ndarray:
     """The cells given by a mask, by positions or by name."""
+    if isinstance(which, pd.Series) and pd.api.types.is_bool_dtype(which):
+        # A mask that names its cells may come from a table that was sorted.
+        if names.is_unique and len(which) == len(names) and names.isin(which.index).all():
+            which = which.reindex(names)
+        which = which.to_numpy(bool, na_value=False)
     chosen = np.asarray(which if getattr(which, "ndim", 0) else as_list(which))
     if chosen.dtype == bool:
         if chosen.shape != (len(names),):

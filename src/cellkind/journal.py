@@ -37,7 +37,7 @@ def record(cells: AnnData) -> dict[str, dict[str, Any]]:
 
 def computed_columns(cells: AnnData) -> set[str]:
     """The columns of `obs` that steps wrote, as opposed to those that the cells came with."""
-    return _ever_written(cells).intersection(cells.obs)
+    return {name for entry in record(cells).values() for name in entry.get("columns", ())}
 
 
 def note(choice: str) -> None:
@@ -126,15 +126,11 @@ def step(function: Callable[Options, Result]) -> Callable[Options, Result]:
         if isinstance(result, AnnData):
             if "columns" in entry:
                 earlier = record(result).get(name, {}).get("columns", [])
-                entry["columns"] = sorted({*earlier, *entry["columns"]})
+                entry["columns"] = sorted({*earlier, *entry["columns"]}.intersection(result.obs))
             add_entry(result, name, {"settings": settings, **entry})
         return result
 
     return recorded
-
-
-def _ever_written(cells: AnnData) -> set[str]:
-    return {name for entry in record(cells).values() for name in entry.get("columns", ())}
 
 
 def _columns_written(before: pd.DataFrame, cells: AnnData) -> list[str]:
@@ -143,7 +139,7 @@ def _columns_written(before: pd.DataFrame, cells: AnnData) -> list[str]:
         before = before[before.index.isin(cells.obs_names)]
         if not before.index.equals(cells.obs_names):  # repeated names hide who is who
             return []
-    ours = _ever_written(cells)
+    ours = computed_columns(cells)
     written = [name for name in cells.obs if name not in before]
     for name, old in before.items():
         if name in cells.obs and _same(old, cells.obs[name]):

@@ -160,3 +160,10 @@ def test_bad_options_change_nothing(options, message):
     with pytest.raises(ck.CellkindError, match=message):
         ck.annotate(cells, **{"reference": reference} | options)
     assert list(cells.obs) == ["truth"]
+
+
+def test_a_column_of_the_users_is_kept_even_if_an_earlier_annotation_had_its_name():
+    cells, reference = made_up()
+    ck.annotate(ck.annotate(cells, reference), reference, singler_only=True)
+    cells.obs["cell_type"] = "mine"
+    assert set(ck.annotate(cells, reference).obs["cell_type_original"]) == {"mine"}

@@ -120,3 +120,13 @@ def test_genes_that_are_numbered_meet_by_their_symbols(tmp_path):
     cells = ck.read(tmp_path / "a.h5ad", tmp_path / "b.h5ad")
     assert list(cells.var_names) == GENES
     np.testing.assert_array_equal(values_of(cells), np.vstack([COUNTS, COUNTS]))
+
+
+def test_small_corrected_counts_are_still_counts_once_joined(tmp_path):
+    corrected = np.float32([[0.9, 0, 2.7, 0, 9], [0, 1.8, 0, 0, 0.9], [4.5, 0, 0, 0.9, 0]])
+    for name in "ab":
+        cells = example()
+        cells.layers["counts"] = corrected
+        write_h5ad(tmp_path / f"{name}.h5ad", cells)
+    cells = ck.normalize(ck.read(tmp_path / "a.h5ad", tmp_path / "b.h5ad"))
+    np.testing.assert_allclose(cells.X.expm1().sum(axis=1), 10_000, rtol=1e-5)

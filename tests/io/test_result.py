@@ -133,11 +133,11 @@ def test_values_left_on_disk_are_written_whole(tmp_path):
 def test_awkward_metadata_is_written(tmp_path):
     cells = typed_cells(3)
     cells.obs["CD4/CD8"], cells.obs["mixed"] = [0.5, 1, 2], ["a", 1, None]
-    cells.obs["barcode"] = ["x", "y", "z"]
+    cells.obs["barcode"], cells.obs[7] = ["x", "y", "z"], 1
     cells.obs_names.name = "barcode"
     ck.write(cells, tmp_path, report=False)
     obs = ck.read(tmp_path).obs
-    assert obs["CD4_CD8"].tolist() == [0.5, 1, 2]
+    assert obs["CD4_CD8"].tolist() == [0.5, 1, 2] and obs["7"].tolist() == [1, 1, 1]
     assert obs["mixed"].cat.add_categories("").fillna("").tolist() == ["a", "1", ""]
     assert obs["barcode"].to_dict() == {"cell0": "x", "cell1": "y", "cell2": "z"}
 

@@ -132,6 +132,13 @@ def test_annotation_columns_are_no_cells(tmp_path):
     assert list(cells.var) == ["gene_ids", "Chr", "Length", "biotype"]
 
 
+def test_the_numbers_that_seurat_and_scanpy_keep_for_cells_are_no_genes(tmp_path):
+    names = ["nCount_RNA", "percent.mt", "seurat_clusters", "n_genes_by_counts", "leiden"]
+    table = TABLE.T.assign(**dict.fromkeys(names, 3))
+    assert_is_example(cells := ck.read(save(tmp_path / "a.csv", table.to_csv())))
+    assert list(cells.obs) == [*names, "sample"]
+
+
 def test_a_row_or_column_of_labels_describes_the_cells(tmp_path):
     table = TABLE.T.assign(label=["B", "T", "T"])[["label", *GENES]]
     for text in table.to_csv(), table.T.to_csv():

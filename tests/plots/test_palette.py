@@ -108,3 +108,9 @@ def test_past_the_palette_only_the_rarest_labels_repeat_a_colour():
 def test_the_palette_does_not_load_matplotlib():
     code = "import sys, cellkind.plots.palette; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 0
+
+
+def test_a_column_of_lists_gets_no_colours_and_stops_nothing():
+    obs = pd.DataFrame({"chains": [["a"], ["a", "b"]], "label": ["B", "T"]}, ["x", "y"])
+    keep_colors(cells := anndata.AnnData(obs=obs))
+    assert list(cells.uns["label_colors"]["label"]) == ["B", "T"]

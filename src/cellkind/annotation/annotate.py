@@ -110,10 +110,11 @@ def annotate(
             # A last row of zeros gets no label, which the cells in no cluster then carry.
             sums = group_sums(matrix, grouping.codes, len(grouping.categories) + 1)
             by_cluster = classifier.classify(Matrix.of(sums))
-        if grouping is None or clusters is None:
+        codes = None if grouping is None or clusters is None else grouping.codes
+        if codes is None:
             results = classifier.classify(matrix)
         else:
-            results = {key: _spread(each, grouping.codes) for key, each in by_cluster.items()}
+            results = {key: _spread(each, codes) for key, each in by_cluster.items()}
         _note_unlabelled(results[PRIMARY])
 
         stored.clear(cells)
@@ -126,7 +127,6 @@ def annotate(
         if clusters is not None:
             cells.obs[stored.CLUSTER] = grouping
         if not singler_only:
-            codes = None if grouping is None or clusters is None else grouping.codes
             by_cell = results if codes is None else classifier.classify(matrix)
             call_cell_types(cells, found, by_cell, clusters=codes, reuse_graph=layer is None)
     return cells

@@ -36,6 +36,8 @@ def join(samples: dict[str, tuple[AnnData, Values]]) -> AnnData:
         genes.astype(object).fillna("").astype(str).set_axis(without_repeats(genes.index, "gene"))
     )
     cells = AnnData(matrix, obs=_joined_obs(list(samples), parts), var=genes)
+    if any(each.kind == "linear" for each in values):
+        cells.layers["counts"] = cells.X  # in `X` alone, small fractions would pass for logs
     aside = dict.fromkeys(key for part in parts for key in part.uns.get(FEATURES, ()))
     for key in aside:
         tables = [part.uns.get(FEATURES, {}).get(key, pd.DataFrame()) for part in parts]

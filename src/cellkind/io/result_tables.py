@@ -50,7 +50,7 @@ def with_symbols(table: pd.DataFrame, cells: AnnData) -> pd.DataFrame:
 
 def cell_table(cells: AnnData) -> pd.DataFrame:
     """A row for each cell, with the fixed columns first."""
-    known = {name: column.array for name, column in cells.obs.items()}
+    known = {str(name): column.array for name, column in cells.obs.items()}
     axes = []
     for embedding in ("umap", "tsne"):
         if f"X_{embedding}" in cells.obsm:

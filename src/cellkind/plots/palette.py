@@ -95,7 +95,9 @@ def by_size(cells: AnnData, column: str) -> list[str]:
 
 def _holds_labels(values: pd.Series) -> bool:
     """Whether a column is categories or text, and not one name per cell."""
-    return values.dtype.kind == "O" and values.iloc[:2000].nunique() <= _MOST_LABELS
+    some = values.iloc[:2000]
+    is_text = pd.api.types.infer_dtype(some) in ("categorical", "string")
+    return is_text and some.nunique() <= _MOST_LABELS
 
 
 def _extended(known: dict[str, str], labels: Iterable[str]) -> dict[str, str]:

@@ -78,3 +78,12 @@ def test_genes_that_share_a_symbol_are_told_apart():
     ck.annotate(cells, reference, genes=list(cells.var_names[:40]), singler_only=True)
     genes = ck.explain(cells, 0).rounds[0].genes
     assert list(genes[:3]) == ["TWICE (ENSDARG00000000000)", "TWICE (ENSDARG00000000001)", "g2"]
+
+
+def test_a_cluster_that_lost_cells_is_not_explained_by_the_rest():
+    cells, reference = twin.made_up()
+    ck.annotate(cells, reference, clusters="truth", singler_only=True)
+    whole_clusters = cells[cells.obs["truth"] != "T CD8"]
+    assert ck.explain(whole_clusters, 0).label == cells.obs["singler_label"].iloc[0]
+    with pytest.raises(ck.CellkindError, match="whole cluster"):
+        ck.explain(cells[:8], 0)

@@ -10,10 +10,18 @@ from cellkind.annotation.singler.engine import Engine
 from cellkind.annotation.singler.model import Model
 from cellkind.annotation.singler.results import PRIMARY
 from cellkind.annotation.singler.rules import Step, winners
-from cellkind.annotation.singler.stored import CLUSTER, stored_layer, stored_model, stored_results
+from cellkind.annotation.singler.stored import (
+    CLUSTER,
+    scores_of,
+    stored_layer,
+    stored_model,
+    stored_results,
+)
 from cellkind.errors import CellkindError, listing
 from cellkind.genes import labels_of
 from cellkind.matrix import Matrix, find_values, group_sums
+
+_SAME_SCORE = 1e-4
 
 
 class ExplainedRound(NamedTuple):
@@ -58,6 +66,13 @@ def explain(cells: AnnData, cell: str | int, *, result: str = PRIMARY) -> Explan
     engine = model.engine(block)
     steps = list(model.rounds(engine))
     is_empty = steps[0].scored.flat[0]
+    if CLUSTER in cells.obs and not is_empty:
+        stored = scores_of(cells, result).iloc[row]
+        if not np.allclose(steps[0].scored.scores[0], stored, atol=_SAME_SCORE):
+            raise CellkindError(
+                "This label was given to a whole cluster, some of whose cells are now gone. "
+                "Explain it in the full result, or annotate these cells again."
+            )
     totals = np.bincount(model.places[block.genes] + 1, block.values, len(genes) + 1)[1:]
     return Explanation(
         str(cells.obs_names[row]),

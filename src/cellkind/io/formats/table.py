@@ -22,7 +22,9 @@ from cellkind.journal import note
 # Columns that describe a row even when they hold numbers.
 _ANNOTATION = re.compile(
     r"|chr(om(osome)?)?|start|end|strand|(gene.?|effective.?)?length|description|entrez.*"
-    rf"|gene.?(id|name|symbol)s?|symbol|cluster|batch|{TOTAL.pattern}",
+    rf"|gene.?(id|name|symbol)s?|symbol|basemean|{TOTAL.pattern}"
+    r"|(seurat_)?clusters?|leiden|louvain|label|batch"
+    r"|n_?(count|feature|gene|umi)s?(_.+)?|total_counts.*|(percent|pct)[._][a-z].*",
     re.IGNORECASE,
 )
 _CELL_HEADING = re.compile(r"(cell|barcode|sample)s?(.?(id|name|barcode))?", re.IGNORECASE)
