@@ -72,10 +72,15 @@ def match_names(
 
 def find_genes(genes: pd.DataFrame, names: Iterable[str]) -> np.ndarray:
     """The row of each name that a user typed (a symbol in any case, an old one or an id), or -1."""
-    typed, known = names_of(pd.DataFrame(index=pd.Index(list(names)))), names_of(genes)
+    row_of = {name: row for row, name in reversed(list(enumerate(genes.index.tolist())))}
+    names = list(names)
+    places = np.array([row_of.get(name, -1) for name in names], int)
+    if (places >= 0).all():  # the gene tables take longer to load than most uses of a gene
+        return places
+    typed, known = names_of(pd.DataFrame(index=pd.Index(names))), names_of(genes)
     species = as_species(organism_of(known))
     source, target = _Side(typed, species), _Side(known, species)
-    places, all_rows = np.full(len(typed.written), -1), list(range(len(genes)))
+    all_rows = list(range(len(genes)))
     for keys in _ways(aliases=True):
         if rows := np.flatnonzero(places < 0).tolist():
             places[rows] = _look_up(keys, source, rows, target, all_rows)

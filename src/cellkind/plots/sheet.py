@@ -12,7 +12,7 @@ FONT = 8.0
 INK = "#222222"
 PRINT_DPI = 300
 _SCREEN_DPI = 110
-_MARGIN = 0.08
+_MARGIN, _GAP = 0.08, 0.2
 
 
 class Sheet(Figure):
@@ -31,7 +31,7 @@ class Sheet(Figure):
         style(axes)
         return axes
 
-    def arrange(self, gap: float = 0.2) -> "Sheet":
+    def arrange(self) -> "Sheet":
         """Move the panels apart until their labels clear each other, and size the figure to fit."""
         panels = list(self._places)
         rows, columns = np.array(list(self._places.values())).T
@@ -39,8 +39,8 @@ class Sheet(Figure):
         outer = np.array([axes.get_tightbbox().extents for axes in panels]) / self.dpi  # type: ignore[union-attr]
         left, bottom, right, top = np.abs(outer - inner).T
         widths, heights = (inner[:, 2:] - inner[:, :2]).T
-        xs, width = _starts(columns, left, widths + right, gap)
-        ys, height = _starts(rows, top, heights + bottom, gap)
+        xs, width = _starts(columns, left, widths + right)
+        ys, height = _starts(rows, top, heights + bottom)
         self.set_size_inches(width, height)
         boxes = np.column_stack([xs, height - ys - heights, widths, heights])
         for axes, box in zip(panels, boxes / [width, height, width, height], strict=True):
@@ -69,13 +69,11 @@ def style(axes: Axes) -> None:
         axis.label.set(fontsize=FONT + 0.5, color=INK, parse_math=False)
 
 
-def _starts(
-    places: np.ndarray, before: np.ndarray, after: np.ndarray, gap: float
-) -> tuple[np.ndarray, float]:
+def _starts(places: np.ndarray, before: np.ndarray, after: np.ndarray) -> tuple[np.ndarray, float]:
     """Along one direction: where each panel starts, and the length of them all."""
     starts, end = np.zeros(len(places)), _MARGIN
     for place in np.unique(places):
         here = places == place
         starts[here] = start = end + before[here].max()
-        end = start + after[here].max() + gap
-    return starts, end - gap + _MARGIN
+        end = start + after[here].max() + _GAP
+    return starts, end - _GAP + _MARGIN

@@ -24,7 +24,7 @@ def align(
     """The reference cut to the genes that the cells have, and each cell gene's column there or -1.
 
     The columns keep the reference's order and fit `Matrix.regrouped`. This refuses another species
-    and too few shared genes, and calls `check_marker_share`.
+    and too few shared genes or markers.
     """
     names, to = names_of(genes), names_of(reference.genes)
     _check_species(organism_of(names), reference.species or organism_of(to), reference, orthologs)
@@ -39,15 +39,15 @@ def align(
             f"({len(reference.genes):,}) have only {len(shared):,} genes in common, and at least "
             f"{np.ceil(needed):,.0f} are needed. {_examples(genes.index, reference.genes.index)}"
         )
-    check_marker_share(reference, means, shared, genes)
+    _check_marker_share(reference, means, shared, genes)
     if repeats := np.count_nonzero(rows >= 0) - len(shared):
         note(f"Genes that the cells have more than once are summed (repeats: {repeats:,}).")
     return reference.with_genes(shared), np.where(rows >= 0, np.searchsorted(shared, rows), -1)
 
 
-def check_marker_share(
+def _check_marker_share(
     reference: Reference, means: np.ndarray, shared: np.ndarray, genes: pd.DataFrame
-) -> float:
+) -> None:
     """Note the share of an uncut reference's marker genes that are among its rows `shared`.
 
     The classifier picks its genes among the shared ones, so it cannot tell what is missing. Here a
@@ -73,7 +73,6 @@ def check_marker_share(
     warning = " Similar labels will be hard to tell apart." if share < _LOW_MARKER_SHARE else ""
     note(f"Found {found} marker genes of {reference.name} ({share:.0%}).{warning}")
     fact(f"marker share of {reference.name}", share)
-    return share
 
 
 def _check_species(

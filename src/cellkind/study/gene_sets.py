@@ -52,10 +52,7 @@ def read_gene_sets(path: Path) -> dict[str, list[str]]:
 def locate(sets: Mapping[str, list[str]], genes: pd.DataFrame) -> dict[str, np.ndarray]:
     """The rows in `genes` of each set that has any."""
     names = list(dict.fromkeys(gene for members in sets.values() for gene in members))
-    rows = {name: row for row, name in reversed(list(enumerate(genes.index.tolist())))}
-    # Looking up synonyms takes longer than scoring a few thousand cells.
-    if others := [name for name in names if name not in rows]:
-        rows.update(zip(others, find_genes(genes, others), strict=True))
+    rows = dict(zip(names, find_genes(genes, names), strict=True))
     absent = [name for name in names if rows[name] < 0]
     if len(absent) == len(names):
         raise CellkindError(

@@ -85,7 +85,8 @@ def test_more_markers_than_16_bits_hold():
     values = random.normal(5, 1, (4, 70_000)).astype(np.float32)
     cells = np.exp(values[:3] + random.normal(0, 1, (3, 70_000))).astype(np.float32)
     cells[0, ::2], cells[1] = 0, cells[1].round()
-    assert twin.model_of(values, np.arange(4), "sd", sd_threshold=0).markers.sum() == 70_000
+    model = twin.model_of(values, np.arange(4), "sd", sd_threshold=0)
+    assert model.choice.genes_for(np.ones((1, 4), bool)).sum() == 70_000
     assert assert_as_twin(cells, values, np.arange(4), "sd", sd_threshold=0) == 3
 
 

@@ -61,11 +61,6 @@ class Model:
     def sorted_samples(self) -> SortedSamples:
         return sort_samples(self.values)
 
-    @property
-    def markers(self) -> np.ndarray:
-        """A mask of the genes of the first pass."""
-        return self.choice.genes_for(np.ones((1, len(self.labels)), bool))[0]
-
     def classify(self, matrix: Matrix) -> Calls:
         """Score, tune and prune every row."""
         calls = _blank_calls(matrix.n_cells, len(self.labels))
