@@ -32,6 +32,7 @@ class Matrix:
     n_genes: int
     places: np.ndarray | None = None  # for each gene of the source, its column here or -1
     totals: np.ndarray | None = None  # for each cell, the total to log-normalise by
+    known_sums: np.ndarray | None = None  # each cell's sum, if a step has it; that saves a pass
 
     @classmethod
     def of(cls, array: Any) -> Self:
@@ -63,8 +64,11 @@ class Matrix:
 
     def cells(self, which: np.ndarray | slice) -> Self:
         """Some cells, by mask, positions or slice."""
-        totals = None if self.totals is None else self.totals[which]
-        return replace(self, rows=self.rows[which], totals=totals)
+        per_cell = {"rows": self.rows, "totals": self.totals, "known_sums": self.known_sums}
+        chosen: dict[str, Any] = {
+            name: array[which] for name, array in per_cell.items() if array is not None
+        }
+        return replace(self, **chosen)
 
     def genes(self, which: np.ndarray) -> Self:
         """Some genes, by mask or distinct positions. Rising positions are fastest."""
@@ -79,11 +83,22 @@ class Matrix:
             return self
         if self.places is not None:
             places = np.append(places, -1)[self.places]
-        return replace(self, places=places.astype(np.int32), n_genes=int(n_genes))
+        return replace(self, places=places.astype(np.int32), n_genes=int(n_genes), known_sums=None)
+
+    def unselected(self) -> tuple[Self, np.ndarray]:
+        """A matrix that is quicker to sum by gene, and the columns of these genes in it.
+
+        Moving the values to their columns takes about as long as summing them.
+        """
+        if self.places is not None and 4 * self.n_genes >= len(self.places):
+            kept = np.flatnonzero(self.places >= 0)
+            if np.array_equal(self.places[kept], np.arange(self.n_genes)):
+                return replace(self, places=None, n_genes=len(self.places), known_sums=None), kept
+        return self, np.arange(self.n_genes)
 
     def log_normalized(self, totals: np.ndarray) -> Self:
         """log1p(count / total x 10,000), given each cell's total."""
-        return replace(self, totals=np.array(totals, np.float64))
+        return replace(self, totals=np.array(totals, np.float64), known_sums=None)
 
     def map(
         self, function: Callable[..., Result], *per_cell: np.ndarray, size: int = BLOCK_CELLS

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from scipy import sparse
 
 from cellkind.errors import CellkindError
 from cellkind.matrix.block import Block, checked, from_array
+from cellkind.matrix.extents import Extents
 
 
 class InMemory:
@@ -31,7 +33,7 @@ class InMemory:
     def read(self, start: int, stop: int) -> Block:
         array = self.array
         if sparse.issparse(array):
-            return _sparse_rows(array.indptr[start : stop + 1], array.indices, array.data, self)
+            return _sparse_rows(array.data, array.indices, array.indptr, start, stop, self.shape[1])
         rows = array[start:stop]
         return from_array(rows.compute() if hasattr(rows, "compute") else rows)
 
@@ -45,12 +47,16 @@ class OnDisk:
     shape: tuple[int, int]
 
     def read(self, start: int, stop: int) -> Block:
+        with _explaining_read_errors(self.path):
+            status = self.path.stat()
+            if parts := _direct_parts(self, status.st_ino, status.st_size, status.st_mtime_ns):
+                return _sparse_rows(*parts, start, stop, self.shape[1])
         with open_store(self.path) as store:
             element = store[self.key]
             if hasattr(element, "shape"):
                 return from_array(element[start:stop])
-            indptr = element["indptr"][start : stop + 1]
-            return _sparse_rows(indptr, element["indices"], element["data"], self)
+            parts = element["data"], element["indices"], element["indptr"]
+            return _sparse_rows(*parts, start, stop, self.shape[1])
 
 
 Source = InMemory | OnDisk
@@ -59,12 +65,7 @@ Source = InMemory | OnDisk
 @contextmanager
 def open_store(path: Path) -> Iterator[Any]:
     """The root group of an h5ad file or a zarr folder, for reading."""
-    if not path.exists():
-        raise CellkindError(
-            f"{path} cannot be seen from here. It must stay in place while it is read, and "
-            "Dask workers need it under the same path, for example on a shared file system."
-        )
-    try:
+    with _explaining_read_errors(path):
         if path.is_dir():
             import zarr
 
@@ -72,12 +73,37 @@ def open_store(path: Path) -> Iterator[Any]:
         else:
             with h5py.File(path, "r", locking=False) as file:
                 yield file
+
+
+@contextmanager
+def _explaining_read_errors(path: Path) -> Iterator[None]:
+    if not path.exists():
+        raise CellkindError(
+            f"{path} cannot be seen from here. It must stay in place while it is read, and "
+            "Dask workers need it under the same path, for example on a shared file system."
+        )
+    try:
+        yield
     except OSError as error:
         raise CellkindError(f"{path} is damaged or cannot be read: {error}") from error
 
 
-def _sparse_rows(indptr: np.ndarray, genes: Any, values: Any, source: Source) -> Block:
+@lru_cache(16)
+def _direct_parts(source: OnDisk, *_version_of_file: int) -> tuple[Any, Any, Any] | None:
+    """A CSR element's arrays, if they can be read without its library."""
+    with open_store(source.path) as store:
+        element = store[source.key]
+        if hasattr(element, "shape"):
+            return None
+        values, genes = Extents.of(element["data"]), Extents.of(element["indices"])
+        return values and genes and (values, genes, element["indptr"][:])
+
+
+def _sparse_rows(
+    values: Any, genes: Any, indptr: Any, start: int, stop: int, n_genes: int
+) -> Block:
+    indptr = indptr[start : stop + 1]
     first, last = int(indptr[0]), int(indptr[-1])
     if not 0 <= first <= last:
         raise CellkindError("The sparse matrix is damaged: its offsets fall or overflow.")
-    return checked(indptr, genes[first:last], values[first:last], source.shape[1])
+    return checked(indptr, genes[first:last], values[first:last], n_genes)

@@ -1,7 +1,5 @@
 """The sums over a matrix that many steps need."""
 
-from functools import partial
-
 import numpy as np
 
 from cellkind.jit import kernel
@@ -11,7 +9,7 @@ from cellkind.matrix.blocked import Matrix
 
 def row_totals(matrix: Matrix) -> np.ndarray:
     """Each cell's total."""
-    return matrix.collect(block_totals)
+    return matrix.collect(block_totals) if matrix.known_sums is None else matrix.known_sums.copy()
 
 
 def group_sums(matrix: Matrix, codes: np.ndarray, n_groups: int) -> np.ndarray:
@@ -22,10 +20,10 @@ def group_sums(matrix: Matrix, codes: np.ndarray, n_groups: int) -> np.ndarray:
     return sums
 
 
-def gene_moments(matrix: Matrix, cap: np.ndarray | None = None) -> np.ndarray:
-    """Rows of each gene's detecting cells, sum and sum of squares, with values held to `cap`."""
-    cap = np.full(matrix.n_genes, np.inf) if cap is None else cap
-    return matrix.sum(partial(_gene_moments, cap=cap)).T
+def gene_moments(matrix: Matrix) -> np.ndarray:
+    """Rows of each gene's detecting cells, sum and sum of squares."""
+    wider, columns = matrix.unselected()
+    return wider.sum(_gene_moments)[columns].T
 
 
 def mean_and_variance(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
@@ -86,11 +84,10 @@ def total_of(block: Block, wanted: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _gene_moments(block: Block, cap: np.ndarray) -> np.ndarray:
+def _gene_moments(block: Block) -> np.ndarray:
     moments = np.zeros((block.n_genes, 3))
     for entry in range(len(block.genes)):
-        gene = np.uint32(block.genes[entry])
-        value = min(np.float64(block.values[entry]), cap[gene])
+        gene, value = np.uint32(block.genes[entry]), np.float64(block.values[entry])
         moments[gene, 0] += 1
         moments[gene, 1] += value
         moments[gene, 2] += value * value

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -71,6 +72,8 @@ def qc(
     genes["mt"] = is_mitochondrial(values.genes)[kept_genes]
 
     measures = _measure(matrix, genes["mt"].to_numpy(), is_log=values.kind == "log")
+    if values.kind != "log":
+        matrix = replace(matrix, known_sums=measures["n_counts"].to_numpy(np.float64))
     measures["sample"] = _samples(cells)
     limits = limits_per_sample(measures, given)
     why = reasons(measures, limits)
