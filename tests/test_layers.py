@@ -8,9 +8,9 @@ import cellkind
 
 SOURCE = Path(cellkind.__file__).parent
 LAYERS = [
-    *("errors", "columns", "presets", "memory", "jit", "journal", "parallel", "matrix", "genes"),
-    *("io", "preprocess", "graph", "differential", "references", "annotation", "study", "plots"),
-    *("pl", "browser", "preflight", "pipeline", "cli", "__main__"),
+    *("errors", "columns", "presets", "memory", "jit", "lanes", "journal", "parallel", "matrix"),
+    *("genes", "io", "preprocess", "graph", "differential", "references", "annotation", "study"),
+    *("plots", "pl", "browser", "preflight", "pipeline", "cli", "__main__"),
 ]
 
 

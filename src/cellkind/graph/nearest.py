@@ -12,9 +12,18 @@ from numpy.typing import ArrayLike
 from cellkind import journal
 from cellkind.errors import CellkindError
 from cellkind.graph.kmeans import kmeans
-from cellkind.graph.simd import LANES, first_lane, lanes_below, squared_distances
-from cellkind.graph.tiles import as_points, closest, empty_lists, keep_nearest, pack
+from cellkind.graph.tiles import (
+    LANES,
+    as_points,
+    closest,
+    empty_lists,
+    keep_nearest,
+    lanes_below,
+    pack,
+    squared_distances,
+)
 from cellkind.jit import kernel
+from cellkind.lanes import first_lane
 from cellkind.parallel import on_threads
 
 EXACT_UP_TO = 20_000
@@ -167,7 +176,7 @@ def _visit_buckets(
             for lane in range(LANES):
                 at = np.uint64(first + lane)
                 scratch[lane] -= to_home[at] + min(twice_gap, reach * radius[at]) * radius[at]
-            lanes = lanes_below(scratch, 0)
+            lanes = lanes_below(scratch, np.float32(0))
             while lanes:
                 visitors[count] = first + first_lane(lanes)
                 lanes &= lanes - 1

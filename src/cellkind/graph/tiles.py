@@ -4,11 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cellkind.errors import CellkindError
-from cellkind.graph.simd import LANES, first_lane, lanes_below, squared_distances
 from cellkind.jit import kernel
+from cellkind.lanes import WIDTH, aligned_zeros, below, first_lane, full, load, multiply_add, store
 from cellkind.parallel import over_ranges
 
-CACHE_LINE = 64
+LANES = 2 * WIDTH  # two sums at once keep the processor busy
 LARGEST_COORDINATE = 1e15  # squared distances must fit in float32
 PAIRS_PER_PIECE = 4_000_000
 
@@ -28,11 +28,7 @@ def as_points(points: ArrayLike) -> np.ndarray:
 
 def pack(points: np.ndarray, members: np.ndarray) -> np.ndarray:
     """Tiles x dims x 64 coordinates of `members` (tiles x 64 rows of `points`; -1 gives NaN)."""
-    shape = (len(members), points.shape[1], LANES)
-    # A vector load that straddles two cache lines costs double.
-    spare = np.empty(np.prod(shape) + CACHE_LINE, np.float32)
-    skip = -spare.ctypes.data % CACHE_LINE // spare.itemsize
-    tiles = spare[skip : skip + np.prod(shape)].reshape(shape)
+    tiles = aligned_zeros((len(members), points.shape[1], LANES), np.float32)
 
     def fill(start: int, stop: int) -> None:
         rows = points.take(members[start:stop], axis=0)
@@ -61,6 +57,26 @@ def closest(queries: np.ndarray, points: np.ndarray, k: int) -> tuple[np.ndarray
 
     over_ranges(search, len(queries), np.clip(PAIRS_PER_PIECE // len(points), 64, 2048))
     return found, squares
+
+
+@kernel(_nrt=False, forceinline=True)
+def squared_distances(tile: np.ndarray, point: np.ndarray, out: np.ndarray) -> None:
+    """Fill `out` with the squared distances from `point` to the 64 points of a tile."""
+    left = right = full(np.float32(0))
+    for dimension in range(len(point)):
+        value = full(point[dimension])
+        gap = load(tile, 2 * dimension) - value
+        left = multiply_add(gap, gap, left)
+        gap = load(tile, 2 * dimension + 1) - value
+        right = multiply_add(gap, gap, right)
+    store(out, 0, left)
+    store(out, 1, right)
+
+
+@kernel(_nrt=False, forceinline=True)
+def lanes_below(values: np.ndarray, limit: np.float32) -> int:
+    """One bit for each of 64 values, set where it is under `limit`."""
+    return below(load(values, 0), full(limit)) | below(load(values, 1), full(limit)) << WIDTH
 
 
 @kernel(_nrt=False)

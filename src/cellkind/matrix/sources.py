@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import h5py
-import numpy as np
 from scipy import sparse
 
 from cellkind.errors import CellkindError

@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cellkind.annotation.singler.lanes import WIDTH, floats, full, load, lower, multiply_add, store
 from cellkind.annotation.singler.ranks import (
     GENE,
     TIED,
@@ -23,6 +22,7 @@ from cellkind.annotation.singler.ranks import (
     used_in_order,
 )
 from cellkind.jit import kernel
+from cellkind.lanes import WIDTH, floats, full, load, lower, multiply_add, store
 
 # Sums of products of doubled ranks stay below 2**53.
 MOST_GENES = 150_000

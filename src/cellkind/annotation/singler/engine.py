@@ -13,10 +13,10 @@ from cellkind.annotation.singler.correlations import (
     fill_table,
     scratch_for,
 )
-from cellkind.annotation.singler.lanes import WIDTH
 from cellkind.annotation.singler.quantiles import quantile_of_rows
 from cellkind.annotation.singler.ranks import SortedCells, SortedSamples
 from cellkind.jit import kernel
+from cellkind.lanes import WIDTH
 from cellkind.parallel import ranges
 
 # With fewer cells than this on the same labels, sweeping costs less than a table of ranks.

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from cellkind.annotation.singler.lanes import WIDTH, full, higher, load, lower, store
 from cellkind.jit import kernel
+from cellkind.lanes import WIDTH, full, higher, load, lower, store
 
 
 @kernel

@@ -1,25 +1,28 @@
-"""32 numbers, float64 or int32, that a kernel treats as one value.
+"""32 numbers, floats or int32, that a kernel treats as one value.
 
 Numba's vectoriser keeps an array of running sums in memory. A `Lanes` value stays in registers,
 and LLVM splits it into whatever vectors the processor has. Lanes never mix, so the width of those
 cannot change a result. These names work only in kernels.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 WIDTH = 32
+_CACHE_LINE = 64
 
 
 class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
+        self.dtype, self.holds_floats = dtype, isinstance(dtype, types.Float)
         super().__init__(name=f"Lanes({dtype})")
 
 
@@ -35,8 +38,8 @@ _FLOATS = Lanes(types.float64)
 
 @intrinsic
 def full(_: Any, number: Any) -> Any:
-    """One float as float64 lanes, or one integer as int32 lanes."""
-    lanes = _FLOATS if isinstance(number, types.Float) else Lanes(types.int32)
+    """One float as lanes of its type, or one integer as int32 lanes."""
+    lanes = Lanes(number if isinstance(number, types.Float) else types.int32)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         zeros, index = context.get_value_type(lanes)(None), ir.IntType(32)
@@ -71,24 +74,55 @@ def store(_: Any, array: Any, row: Any, value: Any) -> Any:
 
 
 @intrinsic
-def floats(_: Any, integers: Any) -> Any:
-    """int32 lanes as float64 lanes."""
+def floats(_: Any, narrow: Any) -> Any:
+    """int32 or float32 lanes as float64 lanes."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.sitofp(args[0], context.get_value_type(_FLOATS))
+        widen = builder.fpext if narrow.holds_floats else builder.sitofp
+        return widen(args[0], context.get_value_type(_FLOATS))
 
-    return _FLOATS(Lanes(types.int32)), emit
+    return _FLOATS(narrow), emit
 
 
 @intrinsic
 def multiply_add(_: Any, first: Any, second: Any, total: Any) -> Any:
-    """first x second + total. Only some processors round in between, so keep it for exact sums."""
+    """first x second + total. Some processors round in between, which only exact products hide."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        kind, name = ir.FunctionType(args[0].type, [args[0].type] * 3), f"llvm.fmuladd.v{WIDTH}f64"
+        kind = ir.FunctionType(args[0].type, [args[0].type] * 3)
+        name = f"llvm.fmuladd.v{WIDTH}f{total.dtype.bitwidth}"
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
-    return _FLOATS(_FLOATS, _FLOATS, _FLOATS), emit
+    return total(total, total, total), emit
+
+
+@intrinsic
+def below(_: Any, values: Any, limits: Any) -> Any:
+    """One bit for each lane of floats, set where it is under its limit (so never for NaN)."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(WIDTH))
+        return builder.zext(bits, ir.IntType(64))
+
+    return types.int64(values, values), emit
+
+
+@intrinsic
+def first_lane(_: Any, bits: Any) -> Any:
+    """The position of the lowest set bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
+    """For use outside kernels. A load that straddles two cache lines costs double."""
+    size = math.prod(shape)
+    spare = np.zeros(size + _CACHE_LINE, dtype)
+    skip = -spare.ctypes.data % _CACHE_LINE // spare.itemsize
+    return spare[skip : skip + size].reshape(shape)
 
 
 def lower(first: Any, second: Any) -> Any:
@@ -112,7 +146,7 @@ def _define(function: Any, on_floats: Callable[..., Any], on_integers: Callable[
         return first if isinstance(first, Lanes) and first == second else None
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return (on_floats if signature.return_type == _FLOATS else on_integers)(builder, *args)
+        return (on_floats if signature.return_type.holds_floats else on_integers)(builder, *args)
 
     type_callable(function)(lambda _: result_type)
     lower_builtin(function, Lanes, Lanes)(emit)
