@@ -14,7 +14,8 @@ import numpy as np
 
 from cellkind.io.atomic import explaining_write_errors
 from cellkind.jit import kernel
-from cellkind.matrix import Block, Matrix
+from cellkind.matrix import Matrix
+from cellkind.matrix.by_gene import by_gene, tagged
 from cellkind.parallel import on_threads
 
 _BLOCK_CELLS = 2048
@@ -43,21 +44,12 @@ def rank_sums(logs: Matrix, codes: np.ndarray, n_groups: int) -> RankSums:
         tempfile.SpooledTemporaryFile(_SCRATCH_IN_MEMORY) as scratch,
     ):
         pointers, codes = [], codes.astype(np.min_scalar_type(n_groups - 1))
-        for pointer, entries in logs.map(_by_gene, codes, size=_BLOCK_CELLS):
+        for pointer, entries in logs.map(by_gene, codes, size=_BLOCK_CELLS):
             pointers.append(pointer)
             scratch.write(entries.view(np.uint8).data)
-        bands = _bands(scratch, np.stack(pointers), _packed(codes))
+        bands = _bands(scratch, np.stack(pointers), tagged(codes))
         parts = list(on_threads(lambda band: _rank_band(*band, sizes), bands))
     return RankSums(*(np.concatenate(field) for field in zip(*parts, strict=True)))
-
-
-def _packed(codes: np.ndarray) -> np.dtype:
-    return np.dtype([("bits", np.uint32), ("group", codes.dtype)])
-
-
-def _by_gene(block: Block, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    entries = np.empty(len(block.genes), _packed(codes))
-    return _transpose(block, block.values.view(np.uint32), codes, entries), entries
 
 
 def _bands(
@@ -91,24 +83,6 @@ def _rank_band(entries: np.ndarray, pointers: np.ndarray, sizes: np.ndarray) -> 
 
 
 @kernel
-def _transpose(
-    block: Block, bits: np.ndarray, codes: np.ndarray, entries: np.ndarray
-) -> np.ndarray:
-    pointer = np.zeros(block.n_genes + 2, np.uint32)
-    for gene in block.genes:
-        pointer[np.uint32(gene + 2)] += 1
-    for gene in range(block.n_genes):
-        pointer[gene + 2] += pointer[gene + 1]
-    for cell in range(len(codes)):
-        for entry in range(np.uint64(block.indptr[cell]), np.uint64(block.indptr[cell + 1])):
-            cursor = np.uint32(block.genes[entry] + 1)
-            packed = entries[pointer[cursor]]
-            packed["bits"], packed["group"] = bits[entry], codes[cell]
-            pointer[cursor] += 1
-    return pointer[:-1]
-
-
-@kernel
 def _gather(entries: np.ndarray, pointers: np.ndarray, gathered: np.ndarray) -> None:
     end = np.uint64(0)
     for gene in range(pointers.shape[1] - 1):
@@ -117,7 +91,8 @@ def _gather(entries: np.ndarray, pointers: np.ndarray, gathered: np.ndarray) -> 
                 np.uint64(pointers[block, gene]), np.uint64(pointers[block, gene + 1])
             ):
                 packed = entries[entry]
-                gathered[end] = np.uint64(packed["bits"]) << _GROUP_BITS | packed["group"]
+                bits = np.float32(packed["value"]).view(np.uint32)
+                gathered[end] = np.uint64(bits) << _GROUP_BITS | packed["tag"]
                 end += np.uint64(1)
 
 

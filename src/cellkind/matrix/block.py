@@ -68,6 +68,13 @@ def stacked(blocks: list[Block]) -> Block:
     return Block(np.cumsum(sizes, dtype=np.int64), genes, values, blocks[0].n_genes)
 
 
+def cell_range(block: Block, start: int, stop: int) -> Block:
+    """Adjacent cells, without a copy."""
+    indptr = block.indptr[start : stop + 1]
+    entries = slice(indptr[0], indptr[-1])
+    return Block(indptr - indptr[0], block.genes[entries], block.values[entries], block.n_genes)
+
+
 def with_cells(block: Block, cells: np.ndarray) -> Block:
     """The cells at these positions."""
     return _take_cells(block, cells.astype(np.int64))

@@ -150,9 +150,11 @@ class Matrix:
         if np.any(self.rows[1:] < self.rows[:-1]):
             order = np.argsort(self.rows, kind="stable")
             return with_cells(self.cells(order).load(), np.argsort(order))
-        # Scattered cells are read in short stretches, so that little is read in vain.
-        skipped = self.rows - self.rows[0] - np.arange(self.n_cells)
-        breaks = np.flatnonzero(np.diff(skipped // _LONGEST_READ)) + 1
+        # Short stretches keep the memory small, and read little in vain for scattered cells.
+        passed = self.rows - self.rows[0]
+        if self.places is None:
+            passed -= np.arange(self.n_cells)
+        breaks = np.flatnonzero(np.diff(passed // _LONGEST_READ)) + 1
         block = stacked([self._stretch(rows) for rows in np.split(self.rows, breaks)])
         return block if self.totals is None else log_normalized(block, self.totals)
 

@@ -39,9 +39,9 @@ class Extents:
             return offset and cls(path, dataset.dtype, size, size, np.array([offset]), None)
         chunks: list[Any] = []
         dataset.id.chunk_iter(chunks.append)
-        firsts, skipped_filters, offsets, lengths = (
-            zip(*chunks, strict=True) if chunks else [()] * 4
-        )
+        if not chunks:
+            return None
+        firsts, skipped_filters, offsets, lengths = zip(*chunks, strict=True)
         (chunk_size,) = dataset.chunks
         if any(skipped_filters) or np.ravel(firsts).tolist() != [*range(0, size, chunk_size)]:
             return None

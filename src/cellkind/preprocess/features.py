@@ -9,6 +9,7 @@ import numpy as np
 
 from cellkind.jit import kernel
 from cellkind.matrix import Block, Matrix
+from cellkind.preprocess.products import panel_products, standardized
 
 # Each block returns genes x genes sums, so blocks are large.
 CROSS_PRODUCT_CELLS = 8192
@@ -36,26 +37,25 @@ class Scaled:
     max_value: float
 
     def cross_product(self) -> np.ndarray:
-        factor, offset, cap = self._parameters()
-        sums = self.logs.sum(
-            partial(_cross_product, factor=factor, cap=cap), size=CROSS_PRODUCT_CELLS
-        )
-        product, totals = sums[:-1], sums[-1]
-        centred = totals - self.logs.n_cells * offset / 2
-        product -= np.column_stack([offset, centred]) @ np.vstack([centred, offset])
-        return product
+        commonest_first = np.argsort(-self.mean * self._factor, kind="stable")
+        products = partial(_capped_products, cap=self._cap, order=commonest_first)
+        sums = self.logs.sum(products, size=CROSS_PRODUCT_CELLS)
+        return standardized(sums, commonest_first, self.logs.n_cells, self.mean, self._factor)
 
     def times(self, loadings: np.ndarray) -> np.ndarray:
-        factor, offset, cap = self._parameters()
-        loadings = np.ascontiguousarray(loadings)
-        return self.logs.collect(
-            partial(_times, factor=factor, cap=cap, loadings=loadings, origin=-offset @ loadings)
-        )
+        weights = np.ascontiguousarray(self._factor[:, None] * loadings)
+        origin = -self.mean @ weights
+        return self.logs.collect(partial(_times, cap=self._cap, weights=weights, origin=origin))
 
-    def _parameters(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        factor = np.divide(1, self.sd, out=np.zeros(len(self.sd)), where=self.sd > 0)
-        offset = self.mean * factor
-        return factor, offset, self.max_value + offset
+    @property
+    def _factor(self) -> np.ndarray:
+        return np.divide(1, self.sd, out=np.zeros(len(self.sd)), where=self.sd > 0)
+
+    @property
+    def _cap(self) -> np.ndarray:
+        """The log value at which a gene's z-score reaches `max_value`."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            return np.where(self.sd > 0, self.mean + self.max_value * self.sd, 0).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -86,35 +86,12 @@ def _dense_times(
     return values(*parts) @ loadings
 
 
-@kernel
-def _cross_product(block: Block, factor: np.ndarray, cap: np.ndarray) -> np.ndarray:
-    """The upper triangle of S'S for the sparse part S, and below it a row of S's column sums."""
-    n_genes, genes = block.n_genes, block.genes
-    sums = np.zeros((n_genes + 1, n_genes))
-    scaled = np.empty(len(genes))
-    for entry in range(len(genes)):
-        gene = np.uint32(genes[entry])
-        scaled[entry] = min(block.values[entry] * factor[gene], cap[gene])
-        sums[n_genes, gene] += scaled[entry]
-    # Going by bands of genes keeps the rows being added to in the cache.
-    band = max(1, 32768 // n_genes)
-    cursors = block.indptr[:-1].copy()
-    for band_end in range(band, n_genes + band, band):
-        for cell in range(len(cursors)):
-            first, end = cursors[cell], block.indptr[cell + 1]
-            while first < end and genes[first] < band_end:
-                row, weight = sums[np.uint32(genes[first])], scaled[first]
-                for entry in range(np.uint64(first), np.uint64(end)):
-                    row[np.uint32(genes[entry])] += weight * scaled[entry]
-                first += 1
-            cursors[cell] = first
-    return sums
+def _capped_products(block: Block, cap: np.ndarray, order: np.ndarray) -> np.ndarray:
+    return panel_products(block._replace(values=np.minimum(block.values, cap[block.genes])), order)
 
 
 @kernel
-def _times(
-    block: Block, factor: np.ndarray, cap: np.ndarray, loadings: np.ndarray, origin: np.ndarray
-) -> np.ndarray:
+def _times(block: Block, cap: np.ndarray, weights: np.ndarray, origin: np.ndarray) -> np.ndarray:
     scores = np.empty((len(block.indptr) - 1, len(origin)), np.float32)
     score = np.empty(len(origin))
     for cell in range(len(scores)):
@@ -122,9 +99,9 @@ def _times(
             score[axis] = origin[axis]
         for entry in range(block.indptr[cell], block.indptr[cell + 1]):
             gene = np.uint32(block.genes[entry])
-            weight = min(block.values[entry] * factor[gene], cap[gene])
+            value = np.float64(min(block.values[entry], cap[gene]))
             for axis in range(len(score)):
-                score[axis] += weight * loadings[gene, axis]
+                score[axis] += value * weights[gene, axis]
         for axis in range(len(score)):
             scores[cell, axis] = score[axis]
     return scores

@@ -22,7 +22,7 @@ from cellkind.annotation.singler.ranks import (
     used_in_order,
 )
 from cellkind.jit import kernel
-from cellkind.lanes import WIDTH, floats, full, load, lower, multiply_add, store
+from cellkind.lanes import WIDTH, aligned_zeros, floats, full, load, lower, multiply_add, store
 
 # Sums of products of doubled ranks stay below 2**53.
 MOST_GENES = 150_000
@@ -52,15 +52,10 @@ def scratch_for(samples: SortedSamples) -> Scratch:
         np.empty((WIDTH, n_genes + 1)),
         np.empty((2, n_genes + 1), np.uint32),
         np.empty((WIDTH, WIDTH)),
-        _rows_on_cache_lines(-(-n_samples // WIDTH) * n_genes, np.int32),
+        aligned_zeros((-(-n_samples // WIDTH) * n_genes * WIDTH,), np.int32),
         np.empty(n_samples),
-        _rows_on_cache_lines(n_genes, np.uint16),
+        aligned_zeros((n_genes * WIDTH,), np.uint16),
     )
-
-
-def _rows_on_cache_lines(n_rows: int, dtype: type) -> np.ndarray:
-    rows: np.ndarray = np.zeros((n_rows + 1) * WIDTH, dtype)
-    return rows[-rows.ctypes.data % 64 // rows.itemsize :]
 
 
 @kernel
