@@ -18,7 +18,8 @@ from cellkind.matrix import Matrix
 from cellkind.matrix.by_gene import by_gene, tagged
 from cellkind.parallel import on_threads
 
-_BLOCK_CELLS = 2048
+# Small blocks are turned within the cache, but many blocks make for many small reads.
+_BLOCKS, _FEWEST_BLOCK_CELLS, _MOST_BLOCK_CELLS = 64, 512, 2048
 _BAND_ENTRIES = 2**20
 _SCRATCH_IN_MEMORY = 2**26
 # An entry is sorted as one integer: its positive float32's bits, which sort as it does, then its
@@ -44,7 +45,8 @@ def rank_sums(logs: Matrix, codes: np.ndarray, n_groups: int) -> RankSums:
         tempfile.SpooledTemporaryFile(_SCRATCH_IN_MEMORY) as scratch,
     ):
         pointers, codes = [], codes.astype(np.min_scalar_type(n_groups - 1))
-        for pointer, entries in logs.map(by_gene, codes, size=_BLOCK_CELLS):
+        size = min(max(logs.n_cells // _BLOCKS, _FEWEST_BLOCK_CELLS), _MOST_BLOCK_CELLS)
+        for pointer, entries in logs.map(by_gene, codes, size=size):
             pointers.append(pointer)
             scratch.write(entries.view(np.uint8).data)
         bands = _bands(scratch, np.stack(pointers), tagged(codes))
@@ -79,7 +81,13 @@ def _rank_band(entries: np.ndarray, pointers: np.ndarray, sizes: np.ndarray) -> 
     for start, end in zip([0, *ends[:-1].tolist()], ends.tolist(), strict=True):
         if end - start > 1:
             gathered[start:end].sort()
-    return RankSums(*_sum_ranks(gathered, ends, sizes))
+    linear = np.exp(gathered.view(np.float32)[int(np.little_endian) :: 2], dtype=np.float64)
+    bounds, detected = np.zeros((2, len(ends), len(sizes)), np.int64)
+    unlogged, ties = np.zeros(detected.shape), np.zeros(len(ends))
+    _sum_places(gathered, linear, ends, bounds, detected, unlogged, ties)
+    zeros = (sizes.sum() - detected.sum(axis=1, keepdims=True)).astype(np.float64)
+    ranks = bounds / 2 + (sizes + detected) * (zeros + 1) / 2
+    return RankSums(ranks, detected, unlogged, ties + np.ravel(zeros**3 - zeros))
 
 
 @kernel
@@ -96,37 +104,36 @@ def _gather(entries: np.ndarray, pointers: np.ndarray, gathered: np.ndarray) -> 
                 end += np.uint64(1)
 
 
-@kernel
-def _sum_ranks(
-    entries: np.ndarray, ends: np.ndarray, sizes: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    shape = (len(ends), len(sizes))
-    ranks, detected, unlogged = np.zeros(shape), np.zeros(shape), np.zeros(shape)
-    ties = np.zeros(len(ends))
-    n_cells = 0
-    for size in sizes:
-        n_cells += size
+@kernel(_nrt=False)
+def _sum_places(
+    entries: np.ndarray,
+    linear: np.ndarray,
+    ends: np.ndarray,
+    bounds: np.ndarray,
+    detected: np.ndarray,
+    unlogged: np.ndarray,
+    ties: np.ndarray,
+) -> None:
+    """`bounds` sums the first and the last place of each entry's tie, among the sorted non-zeros.
+
+    One walk finds the first and another the last: a loop over each tie would end unpredictably.
+    """
     start = 0
     for gene in range(len(ends)):
-        end = ends[gene]
-        zeros = float(n_cells - (end - start))
-        tie_sum, below = zeros**3 - zeros, zeros
-        while start < end:
-            bits, stop = entries[np.uint64(start)] >> _GROUP_BITS, start + 1
-            while stop < end and entries[np.uint64(stop)] >> _GROUP_BITS == bits:
-                stop += 1
-            tied = float(stop - start)
-            rank = below + (tied + 1) / 2
-            value = np.exp(np.float64(np.uint32(bits).view(np.float32))) - 1
-            for entry in range(np.uint64(start), np.uint64(stop)):
-                group = entries[entry] & _GROUP_MASK
-                ranks[gene, group] += rank
-                detected[gene, group] += 1
-                unlogged[gene, group] += value
-            tie_sum += tied**3 - tied
-            below += tied
-            start = stop
-        for group in range(len(sizes)):
-            ranks[gene, group] += (sizes[group] - detected[gene, group]) * (zeros + 1) / 2
-        ties[gene] = tie_sum
-    return ranks, detected, unlogged, ties
+        size, bound, tie_sum = ends[gene] - start, 0, 0.0
+        previous = np.uint64(0)
+        for place in range(size):
+            entry = np.uint64(start + place)
+            bits, group = entries[entry] >> _GROUP_BITS, entries[entry] & _GROUP_MASK
+            bound, previous = bound if bits == previous else place, bits
+            bounds[gene, group] += bound
+            detected[gene, group] += 1
+            unlogged[gene, group] += linear[entry] - 1
+            tie_sum += (place - bound) * (place - bound + 1)  # over a tie, (t^3 - t) / 3
+        previous = np.uint64(0)
+        for place in range(size - 1, -1, -1):
+            entry = np.uint64(start + place)
+            bits, group = entries[entry] >> _GROUP_BITS, entries[entry] & _GROUP_MASK
+            bound, previous = bound if bits == previous else place, bits
+            bounds[gene, group] += bound
+        start, ties[gene] = ends[gene], 3 * tie_sum
