@@ -11,6 +11,7 @@ from typing import Any
 
 SHARED = Path(os.environ.get("CELLKIND_TEST_DATA", Path(__file__).resolve().parents[2] / "shared"))
 DATA = SHARED / "data"
+JOBS = Path(__file__).parent / "jobs"
 WORKLOADS = Path(tempfile.gettempdir()) / "cellkind-workloads"
 
 

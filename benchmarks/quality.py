@@ -1,7 +1,10 @@
 """How good each step of a tool's job is, from the files that the scripts in jobs/ save."""
 
+import subprocess
+
 import anndata
 import numpy as np
+from harness import JOBS
 from scipy.spatial.distance import cdist
 from scipy.stats import mannwhitneyu
 
@@ -26,10 +29,17 @@ def quality(folder, ours):
         bases = [np.linalg.qr(each["pcs"][:, :5])[0] for each in (theirs, own)]
         correlations = np.linalg.svd(bases[0].T @ bases[1], compute_uv=False)
         figures["least canonical correlation of 5 PCs with cellkind's"] = f"{correlations[-1]:.4f}"
-        lists = np.column_stack([np.arange(len(own["pcs"])), own["neighbors"]]).astype(np.int32)
-        modularity = _modularity(snn_graph(lists).tocoo(), theirs["clusters"].ravel().astype(int))
-        figures["modularity on cellkind's graph"] = f"{modularity:.4f}"
+        figures["modularity on cellkind's graph"] = _modularity(_graph(own), theirs["clusters"])
     return figures
+
+
+def seurat_on_our_graph(ours):
+    """The modularity that Seurat's Louvain, best of 10 starts, reaches on cellkind's graph."""
+    graph = _graph(_load(ours))
+    for name in ("indptr", "indices", "data"):
+        getattr(graph, name).astype(np.float64).tofile(ours / name)
+    subprocess.run(["Rscript", JOBS / "seurat_louvain.R", ours], check=True, capture_output=True)
+    return _modularity(graph, np.fromfile(ours / "labels"))
 
 
 def largest_p_value_error(result):
@@ -51,6 +61,11 @@ def _load(folder):
     return arrays | {"genes": set((folder / "genes.txt").read_text().replace("_", "-").split())}
 
 
+def _graph(saved):
+    lists = np.column_stack([np.arange(len(saved["pcs"])), saved["neighbors"]])
+    return snn_graph(lists.astype(np.int32))
+
+
 def _nearest(points, sample, k):
     return np.array([_smallest(cdist(points[[cell]], points)[0], k + 1)[1:] for cell in sample])
 
@@ -66,7 +81,8 @@ def _overlap(wanted, found):
 
 
 def _modularity(graph, labels, resolution=0.5):
+    graph, labels = graph.tocoo(), labels.ravel().astype(int)
     weights = graph.data.astype(float) * (graph.row != graph.col)
     inside = weights[labels[graph.row] == labels[graph.col]].sum()
     degrees = np.bincount(labels[graph.row], weights)
-    return inside / weights.sum() - resolution * np.sum((degrees / weights.sum()) ** 2)
+    return f"{inside / weights.sum() - resolution * np.sum((degrees / weights.sum()) ** 2):.4f}"

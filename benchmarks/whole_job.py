@@ -18,10 +18,9 @@ from pathlib import Path
 
 import anndata
 import numpy as np
-from harness import measured_process, print_header, print_row, workload
-from quality import largest_p_value_error, quality
+from harness import JOBS, measured_process, print_header, print_row, workload
+from quality import largest_p_value_error, quality, seurat_on_our_graph
 
-JOBS = Path(__file__).parent / "jobs"
 PCS = 30
 STEPS = {
     "genes": "QC, normalising, variable genes",
@@ -36,11 +35,14 @@ STEPS = {
 
 
 def installed_peers():
-    peers = [name for name in ("scranpy", "scanpy") if find_spec(name)]
-    if shutil.which("Rscript"):
-        has_seurat = subprocess.run(["Rscript", "-e", "library(Seurat)"], capture_output=True)
-        peers += ["seurat"] * (has_seurat.returncode == 0)
-    return peers
+    return [name for name in ("scranpy", "scanpy") if find_spec(name)] + ["seurat"] * has_seurat()
+
+
+def has_seurat():
+    check = ["Rscript", "-e", "library(Seurat)"]
+    return (
+        bool(shutil.which("Rscript")) and not subprocess.run(check, capture_output=True).returncode
+    )
 
 
 def run_job(tool, path, folder, threads, pcs=PCS, **environment):
@@ -98,13 +100,15 @@ def main():
         for tool in {"cellkind", "scanpy"} & {*tools}:  # so that cached kernels are compiled
             run_job(tool, workload("cells", 20_000), scratch / f"warm-{tool}", options.threads)
         times = {tool: run_job(tool, path, scratch / tool, options.threads) for tool in tools}
+        streamed = run_job("cellkind", path, scratch / "streamed", options.threads, STREAM=1)
         command = run_command(path, scratch / "result", options.threads)
-        print_header(["seconds", "Python", "command", *peers, "best peer over ours"])
+        print_header(["seconds", "in memory", "streamed", "command", *peers, "best peer over ours"])
         for step, title in STEPS.items():
-            ours = [times["cellkind"][step], command[step]]
+            ours = [times["cellkind"][step], streamed[step], command[step]]
             theirs = [times[peer].get(step, "not run") for peer in peers]
-            best = min((each for each in theirs if each != "not run"), default=np.nan)
-            print_row(title, *ours, *theirs, ", ".join(f"{best / each:.1f}x" for each in ours))
+            best = min((each for each in theirs if each != "not run"), default=None)
+            leads = [f"{best / each:.1f}x" for each in ours if best]
+            print_row(title, *ours, *theirs, ", ".join(leads))
 
         figures = {tool: quality(scratch / tool, scratch / "cellkind") for tool in tools}
         print_header(["quality", *tools])
@@ -112,6 +116,9 @@ def main():
             print_row(title, *(figures[tool][title] for tool in tools))
         error = largest_p_value_error(scratch / "result")
         print_row("markers: largest error in log p against SciPy", error, *[""] * len(peers))
+        if has_seurat():
+            modularity = seurat_on_our_graph(scratch / "cellkind")
+            print(f"\nSeurat's Louvain, run on cellkind's graph, reaches {modularity}.")
 
 
 if __name__ == "__main__":

@@ -1,3 +1,5 @@
+import os
+
 from job import INPUT, PCS, THREADS, lap, save
 
 import cellkind as ck
@@ -6,7 +8,7 @@ for name in ("read", "qc", "normalize", "variable_genes", "pca", "neighbors", "m
     getattr(ck, name)
 lap("import")
 with ck.workers(threads=THREADS):
-    cells = ck.read(INPUT)
+    cells = ck.read(INPUT, on_disk="STREAM" in os.environ)
     lap("read")
     cells = ck.qc(cells, preset="pbmc3k")
     ck.variable_genes(ck.normalize(cells))
