@@ -29,10 +29,10 @@ def gigabytes(size: float) -> str:
     return f"{size / 1e9:.3g} GB"
 
 
-def bytes_for_run(n_cells: int, matrix_bytes: int, n_labels: int = 0) -> float:
-    """The peak of `run`, which holds two copies of a matrix that is in memory."""
+def bytes_for_run(n_cells: int, matrix_bytes: int, n_labels: int = 0, copies: int = 2) -> float:
+    """The peak of `run`, which holds the counts and, unless they are lazy, their logs."""
     per_cell = _RUN_BYTES_PER_CELL + _BYTES_PER_SCORE * n_labels
-    return _FIXED_BYTES + per_cell * n_cells + 2 * matrix_bytes
+    return _FIXED_BYTES + per_cell * n_cells + copies * matrix_bytes
 
 
 def bytes_for_labels(n_cells: int, matrix_bytes: int, n_labels: int = 0) -> float:

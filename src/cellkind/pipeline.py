@@ -133,5 +133,7 @@ def write(cells: AnnData, folder: str | Path, *, report: bool = True, **provenan
         report: False leaves out `report.html`.
         provenance: More entries for `run.json`.
     """
+    if not isinstance(cells, AnnData):
+        raise CellkindError("ck.write takes an AnnData and then a folder.")
     write_report = ck.write_report if report else None
     write_result(cells, Path(folder).expanduser(), report=write_report, **provenance)

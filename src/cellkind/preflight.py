@@ -70,7 +70,8 @@ class Preflight:
                 check_batches(cells.obs, batch)
             if self.annotate:
                 self._check_references(values.genes)
-            needed = bytes_for_run(cells.n_obs, values.matrix.bytes_held, n_labels(self.references))
+            held, copies = values.matrix.bytes_held, 1 if values.matrix.lazy else 2
+            needed = bytes_for_run(cells.n_obs, held, n_labels(self.references), copies)
             check_fits(needed, memory, "This run")
 
     def _check_references(self, genes: pd.DataFrame) -> None:

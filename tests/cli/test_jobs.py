@@ -1,3 +1,4 @@
+import hashlib
 import json
 import re
 import shlex
@@ -162,3 +163,18 @@ def test_help_imports_nothing_heavy():
     said = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert "--resolution" in said
     assert not {"numpy", "pandas", "numba", "anndata"} & set(said.split())
+
+
+def test_the_command_gives_what_python_does(command, made):
+    assert command("run", made / "cells.h5ad", "--no-annotate", "--no-report", "-o", "out")[0] == 0
+    written, held = ck.read("out"), ck.run(ck.read(made / "cells.h5ad"), annotate=False)
+    assert (written.X != held.X).nnz == (written.layers["counts"] != held.layers["counts"]).nnz == 0
+    np.testing.assert_array_equal(written.obsm["X_umap"], held.obsm["X_umap"])
+
+
+def test_each_input_is_hashed(command, made, tmp_path):
+    inputs = [made / "cells.h5ad", made / "reference.h5ad"]
+    assert command("annotate", inputs[0], "-r", inputs[1], "--no-report", "-o", "out")[0] == 0
+    found = json.loads((tmp_path / "out/run.json").read_text())["inputs"]
+    hashes = [hashlib.sha256(path.read_bytes()).hexdigest() for path in inputs]
+    assert [each["sha256"] for each in found] == hashes

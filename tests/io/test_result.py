@@ -1,8 +1,11 @@
 import errno
 import json
+import os
 import signal
 import subprocess
 import sys
+import threading
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,6 +13,7 @@ from simulate import typed_cells
 
 import cellkind as ck
 from cellkind.io import result
+from cellkind.io.atomic import draining
 from cellkind.io.saved_labels import save_label
 
 # Writes 200 cells over an earlier result, and waits to be killed at a chosen call.
@@ -171,3 +175,41 @@ def test_clusters_that_were_labelled_are_not_mixed_up_with_others_of_their_names
     truth = cells.obs.groupby("other")["label"].first().tolist()
     assert table["singler_label"].tolist() == table["cell_type"].tolist() == truth
     assert "top_markers" not in table
+
+
+def test_a_failure_while_draining_is_not_lost(folder, monkeypatch):
+    failed = threading.Event()
+
+    def failing(_):
+        failed.set()
+        raise OSError(errno.EIO, "bad disk")
+
+    monkeypatch.setattr(os, "fsync", failing)
+    with pytest.raises(OSError, match="bad disk"), draining(folder / "cells.csv"):
+        assert failed.wait(10)
+
+
+def test_a_file_held_by_another_program_is_named_and_replaced_later(folder, monkeypatch):
+    def held(part, target, replace=Path.replace):
+        if target.name == "cells.csv":
+            raise PermissionError(errno.EACCES, "held")
+        return replace(part, target)
+
+    with (
+        monkeypatch.context() as patch,
+        pytest.raises(ck.CellkindError, match=r"cells\.csv.*close it"),
+    ):
+        patch.setattr(Path, "replace", held)
+        ck.write(typed_cells(200), folder, report=False)
+    assert ck.read(folder).n_obs == len(pd.read_csv(folder / "cells.csv")) == 200
+
+
+def test_saved_labels_reach_the_table_of_a_new_result(folder, tmp_path):
+    save_label(folder, "stem", ["cell3"])
+    ck.write(ck.read(folder), tmp_path / "new", report=False)
+    assert pd.read_csv(tmp_path / "new/cells.csv")["edited_label"][3] == "stem"
+
+
+def test_swapped_arguments_are_explained(tmp_path):
+    with pytest.raises(ck.CellkindError, match="AnnData and then a folder"):
+        ck.write(tmp_path, typed_cells())

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
-from simulate import as_cells, count_arrays, log_normalized
+from simulate import as_cells, count_arrays, log_normalized, typed_cells
 
 import cellkind as ck
 from cellkind.io.stored import open_stored
 from cellkind.matrix import Matrix, group_sums, row_totals
-from cellkind.matrix.slots import get_slot
-from cellkind.matrix.sums import mean_and_variance
+from cellkind.matrix.slots import get_slot, without_copies
+from cellkind.matrix.sums import gene_moments, mean_and_variance
 
 FORMS = [np.asarray, sparse.csr_matrix, sparse.csc_matrix, sparse.csr_array]
 
@@ -112,3 +112,32 @@ def test_offsets_past_32_bits(tmp_path):
             file.create_dataset(f"X/{name}", (start + 2,), tail.dtype, chunks=(64,))[start:] = tail
     matrix = Matrix.of(OnDisk(tmp_path / "long.h5", "X", (2, 4))).cells(slice(1, 2))
     assert dense(matrix).tolist() == [[0, 7, 0, 9]]
+
+
+@given(count_arrays())
+def test_genes_listed_backwards_are_turned_on_a_copy(counts):
+    backwards = sparse.csr_matrix(counts[:, ::-1].astype(np.float32))
+    backwards.indices = counts.shape[1] - 1 - backwards.indices
+    listed = backwards.indices.copy()
+    block, tidy = Matrix.of(backwards).load(), sparse.csr_matrix(counts)
+    np.testing.assert_array_equal(block.genes, tidy.indices)
+    np.testing.assert_array_equal(block.values, tidy.data)
+    np.testing.assert_array_equal(backwards.indices, listed)
+
+
+@given(count_arrays(min_genes=4), st.sampled_from([1, 2, 5, -1]))
+def test_moments_of_some_genes_equal_numpy(counts, step):
+    genes = np.arange(1, counts.shape[1])[::step]
+    some = counts[:, genes].astype(float)
+    twin = [(some > 0).sum(axis=0), some.sum(axis=0), (some**2).sum(axis=0)]
+    np.testing.assert_array_equal(gene_moments(Matrix.of(counts).genes(genes)), twin)
+
+
+def test_the_totals_of_qc_are_not_used_for_other_genes_or_cells():
+    cells = typed_cells()
+    counts = cells.X.toarray()
+    passed = ck.qc(without_copies(cells), min_genes=1, max_mt=100)
+    assert passed.X is None
+    for rows, genes in (slice(None, None, -2), slice(None)), (slice(None), slice(50)):
+        logs, _ = get_slot(ck.normalize(passed[rows, genes].copy()), "X")
+        np.testing.assert_allclose(dense(logs), log_normalized(counts[rows, genes]), rtol=1e-6)

@@ -81,3 +81,12 @@ def test_a_damaged_chunk_is_named(tmp_path, on_disk):
         file.write(bytes(20))
     with pytest.raises(ck.CellkindError, match="damaged"):
         ck.read(path, on_disk=on_disk)
+
+
+@pytest.mark.parametrize("on_disk", [True, False])
+@pytest.mark.parametrize("mode", ["r", "r+"])
+def test_a_file_that_the_user_has_open_is_read(tmp_path, mode, on_disk):
+    counts = counts_file(path := tmp_path / "cells.h5ad")
+    with h5py.File(path, mode):
+        cells = ck.read(path, on_disk=on_disk, unfiltered=True)
+        np.testing.assert_array_equal(find_values(cells).matrix.load().to_dense(), counts)

@@ -124,3 +124,8 @@ def test_later_steps_get_the_matrix_that_was_asked_for(layer, kind, on_disk, tmp
     assert found.kind == kind
     wanted = cells[passed.obs_names].layers[layer]
     np.testing.assert_allclose(found.matrix.load().to_dense(), wanted, rtol=1e-6)
+
+
+def test_a_fraction_is_not_taken_for_a_percent():
+    with pytest.raises(ck.CellkindError, match="For 5%, give 5"):
+        ck.qc(typed_cells(), max_mt=0.05)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from cellkind.cli import options as shared
 from cellkind.cli.options import CLUSTERS, DEFAULT_OUTPUT, LABELS, PCA, QC, flag, number
 from cellkind.cli.startup import import_anndata_alone
+from cellkind.io.hashes import InputHashes
 
 Columns = list[str] | None
 
@@ -94,11 +95,11 @@ def run(
     scheduler: shared.Scheduler = None,
 ) -> None:
     """From counts to clusters, markers, cell types and a report."""
-    flags = dict(locals())
+    flags, hashes = dict(locals()), InputHashes(inputs)
     import_anndata_alone()
     from cellkind.cli.jobs import run_job
 
-    run_job(flags)
+    run_job(flags, hashes)
 
 
 def annotate(
@@ -150,11 +151,11 @@ def annotate(
     scheduler: shared.Scheduler = None,
 ) -> None:
     """Label every cell, and keep all that the input holds."""
-    flags = dict(locals())
+    flags, hashes = dict(locals()), InputHashes(inputs)
     import_anndata_alone()
     from cellkind.cli.jobs import annotate_job
 
-    annotate_job(flags)
+    annotate_job(flags, hashes)
 
 
 def demo(

@@ -4,7 +4,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from inspect import signature
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,12 @@ from cellkind.cli.display import print_table, printable
 from cellkind.columns import best_labels
 from cellkind.errors import CellkindError
 from cellkind.io.files import reading
+from cellkind.io.hashes import InputHashes
 from cellkind.io.read import input_files
-from cellkind.io.result import REPORT, check_output, describe_input, is_result, result_file
+from cellkind.io.result import REPORT, check_output, is_result, result_file
 from cellkind.io.stored import LARGEST_FOR_COMMANDS, should_stream
 from cellkind.matrix import find_values
+from cellkind.matrix.slots import without_copies
 from cellkind.memory import bytes_for_labels, check_fits
 from cellkind.pipeline import UnlabelledError
 from cellkind.plots.palette import keep_colors
@@ -43,8 +45,8 @@ _ANNOTATION_FLAGS = (
 class _Job:
     """The part that the commands share: early checks, then reading, and at last writing."""
 
-    def __init__(self, command: str, flags: dict[str, Any]) -> None:
-        self.command, self.flags, self.output = command, flags, flags["output"].expanduser()
+    def __init__(self, command: str, flags: dict[str, Any], hashes: InputHashes) -> None:
+        self.command, self.flags, self.output = command, flags, flags["output"]
         files = input_files(*flags["inputs"], **self.options_of(input_files))
         references = flags["reference"] or ()
         others = [*references, *(result_file(each) for each in references if is_result(each))]
@@ -52,7 +54,8 @@ class _Job:
         others += [flags["metadata"], flags["gene_lengths"]]
         files += [Path(each) for each in others if each and os.path.isfile(each)]  # noqa: PTH113
         check_output(self.output, files)
-        self.hashes = ThreadPoolExecutor(1).map(describe_input, files)
+        hashes.start(files)
+        self.described_inputs = partial(hashes.of, files)
 
     def options_of(self, function: Callable[..., Any]) -> dict[str, Any]:
         """The flags that are keyword options of this function."""
@@ -69,17 +72,23 @@ class _Job:
         return ck.read(first, *others, **options)
 
     def finish(self, cells: AnnData) -> None:
-        provenance = {"command": self.command, "settings": self.flags, "inputs": list(self.hashes)}
+        inputs = self.described_inputs()
+        provenance = {"command": self.command, "settings": self.flags, "inputs": inputs}
         ck.write(cells, self.output, report=self.flags["report"], **provenance)
         _summarize(cells, self.output)
 
 
-def run_job(flags: dict[str, Any]) -> None:
+def run_job(flags: dict[str, Any], hashes: InputHashes) -> None:
     """`cellkind run`."""
-    job = _Job("run", flags)
+    job = _Job("run", flags, hashes)
     annotation = {name: flags[name] for name in _ANNOTATION_FLAGS if flags["annotate"]}
     try:
-        cells = ck.run(job.read, flags["reference"], **job.options_of(ck.run), **annotation)
+        cells = ck.run(
+            lambda: without_copies(job.read()),
+            flags["reference"],
+            **job.options_of(ck.run),
+            **annotation,
+        )
     except UnlabelledError as error:
         job.finish(error.cells)
         labelled = job.output.resolve().with_name(f"{job.output.resolve().name}-labelled")
@@ -88,9 +97,9 @@ def run_job(flags: dict[str, Any]) -> None:
     job.finish(cells)
 
 
-def annotate_job(flags: dict[str, Any]) -> None:
+def annotate_job(flags: dict[str, Any], hashes: InputHashes) -> None:
     """`cellkind annotate`."""
-    job = _Job("annotate", flags)
+    job = _Job("annotate", flags, hashes)
     with ck.workers(threads=flags["threads"], scheduler=flags["scheduler"]):
         with journal.recording("reference") as loading:
             references = [
@@ -113,7 +122,7 @@ def demo_job(output: Path, pbmc3k: bool, threads: int | None) -> None:
     from cellkind.references.download import fetch_pbmc3k
     from cellkind.references.starter import demo_split
 
-    check_output(output := output.expanduser())
+    check_output(output)
     if pbmc3k:
         folder = fetch_pbmc3k()
         cells = ck.run(ck.read(folder), "blueprint_encode", preset="pbmc3k", threads=threads)

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from cellkind.errors import CellkindError
 from cellkind.io.limits import check_shape
-from cellkind.jit import kernel
+from cellkind.matrix.block import turn_falling_rows
 from cellkind.parallel import over_ranges
 
 
@@ -46,19 +46,6 @@ def compressed_rows(
     with np.errstate(over="ignore"):  # infinite values are refused by name later
         values = np.require(values, np.float32, ["C", "W"])
     indices, offsets = np.require(indices, np.int32, ["C", "W"]), indptr.astype(np.int64)
-    over_ranges(
-        lambda a, b: _turn_falling_rows(offsets[a : b + 1], indices, values), shape[0], 8192
-    )
+    # Turning them here spares every pass a copy.
+    over_ranges(lambda a, b: turn_falling_rows(offsets[a : b + 1], indices, values), shape[0], 8192)
     return sparse.csr_matrix((values, indices, offsets), shape=shape)
-
-
-@kernel
-def _turn_falling_rows(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray) -> None:
-    """Cell Ranger lists a cell's genes backwards; turning them here spares every pass a sort."""
-    for row in range(len(indptr) - 1):
-        left, right = indptr[row], indptr[row + 1] - 1
-        if left < right and indices[left] > indices[right]:
-            while left < right:
-                indices[left], indices[right] = indices[right], indices[left]
-                values[left], values[right] = values[right], values[left]
-                left, right = left + 1, right - 1

@@ -13,6 +13,7 @@ import pandas as pd
 from anndata import AnnData
 from anndata.io import write_elem
 
+from cellkind.io.atomic import draining
 from cellkind.io.tables import storable_name
 from cellkind.journal import note
 from cellkind.matrix import Matrix
@@ -35,7 +36,7 @@ def write_h5ad(cells: AnnData, path: Path) -> None:
         "X": cells.X,
         "raw": cells.raw,
     }
-    with _unbuffered_file(path) as file:
+    with _unbuffered_file(path) as file, draining(path):
         _mark(file, "anndata")
         for key, part in parts.items():
             if part is not None:
@@ -122,11 +123,11 @@ def _write_matrix(file: h5py.File, key: str, matrix: Matrix) -> None:
     values = group.create_dataset("data", dtype=np.float32, **growing)
     indptr = [np.zeros(1, np.int64)]
     for block in matrix.blocks():
-        start = len(values)
+        start = indptr[-1][-1]
+        indptr.append(start + block.indptr[1:])
         for dataset, more in ((genes, block.genes), (values, block.values)):
             dataset.resize((start + len(more),))
             dataset[start:] = more
-        indptr.append(start + block.indptr[1:])
     # SciPy's routines that work in place, which Scanpy calls, need one width for both indices.
     fits = len(values) <= np.iinfo(np.int32).max
     group["indptr"] = np.concatenate(indptr).astype(np.int32 if fits else np.int64)

@@ -17,6 +17,7 @@ from cellkind.io.layout import find_layout
 from cellkind.io.options import Options
 from cellkind.io.result import is_result, result_file
 from cellkind.io.tables import read_table
+from cellkind.matrix.sources import open_hdf5
 
 _PATH_HEADINGS = ("path", r"(.+_)?(path|file(_?name)?|folder|dir(ectory)?)", "input|matrix|h5")
 _SAMPLE_HEADINGS = ("sample", "sample_?(id|name)", "library_id|name|id")
@@ -110,7 +111,7 @@ def _from_file(path: Path) -> Input:
         return Input(sample, "table", (path,))
     if path.suffix.lower() != suffix:
         raise CellkindError("HDF5 cannot be read while it is compressed. Unpack the file first.")
-    with h5py.File(path, "r", locking=False) as file:
+    with open_hdf5(path) as file:
         if (format_ := hdf5.format_of(file)) is None:
             raise CellkindError(
                 f"This HDF5 file is no 10x matrix, h5ad or loom file; it holds {listing(file, 8)}. "

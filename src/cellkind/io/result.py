@@ -4,7 +4,6 @@ New files are written to a hidden folder. One rename marks that folder as finish
 do its files replace the old ones. If the process dies in between, the next reader finishes the job.
 """
 
-import hashlib
 import json
 import os
 import platform
@@ -12,6 +11,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from datetime import UTC, datetime
 from importlib.metadata import version
 from itertools import count
@@ -25,6 +25,7 @@ from cellkind.errors import CellkindError, listing
 from cellkind.io.atomic import explaining_write_errors, flush
 from cellkind.io.export import write_table
 from cellkind.io.h5ad_writer import write_h5ad
+from cellkind.io.hashes import sha256
 from cellkind.io.result_tables import result_tables
 from cellkind.journal import note, record, recording
 from cellkind.matrix.slots import ON_DISK
@@ -80,11 +81,6 @@ def check_output(folder: str | Path, inputs: Iterable[Path] = ()) -> None:
         )
 
 
-def describe_input(path: Path) -> dict[str, Any]:
-    """What `run.json` keeps of an input file."""
-    return {"path": str(path), "bytes": path.stat().st_size, "sha256": _sha256(path)}
-
-
 def write_result(
     cells: AnnData,
     folder: str | Path,
@@ -94,8 +90,8 @@ def write_result(
 ) -> None:
     """Write the result's files; `provenance` adds entries to `run.json`."""
     folder = Path(folder)
-    streamed = [each.matrix.source.path for each in cells.uns.get(ON_DISK, {}).values()]
-    check_output(folder, streamed)
+    recipes = [each.matrix for each in cells.uns.get(ON_DISK, {}).values()]
+    check_output(folder, [matrix.source.path for matrix in recipes if matrix.on_disk])
     staging = folder / f"{_UNFINISHED}{os.getpid()}"
     try:
         with explaining_write_errors(folder):
@@ -127,14 +123,17 @@ def _write_parts(
 ) -> dict[str, str]:
     """Write every file but the manifest, and return their fingerprints."""
     parts = {name: staging / f"{name}{_PART}" for name in FILES}
-    write_h5ad(cells, parts[CELLS])
-    with ThreadPoolExecutor(1) as disk:  # waiting for the disk needs no core
-        flushed = disk.submit(flush, parts[CELLS])
+
+    def write_the_rest() -> None:
         for name, table in result_tables(cells).items():
             write_table(table, parts[name])
         if report:
             report(cells, parts[REPORT])
-        flushed.result()
+
+    with ThreadPoolExecutor(1) as beside:  # the h5ad spends most of its time in the system
+        rest = beside.submit(copy_context().run, write_the_rest)
+        write_h5ad(cells, parts[CELLS])
+        rest.result()
     written = {name: part for name, part in parts.items() if part.exists()}
     for part in written.values():
         flush(part)
@@ -150,14 +149,9 @@ def _manifest(folder: Path) -> dict[str, Any]:
     return manifest if ours and "files" in manifest else {}
 
 
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 def _fingerprint(path: Path, name: str) -> str:
     # Hashing gigabytes would slow every run, and saving an h5ad anew changes its size.
-    return f"bytes:{path.stat().st_size}" if name == CELLS else f"sha256:{_sha256(path)}"
+    return f"bytes:{path.stat().st_size}" if name == CELLS else f"sha256:{sha256(path)}"
 
 
 def _keep_edited_files(folder: Path) -> None:
@@ -181,10 +175,11 @@ def _move_in(folder: Path) -> None:
             new = json.loads(manifest.read_bytes())["files"]
             (folder / MANIFEST).unlink(missing_ok=True)
             for name in FILES:
-                if (part := finished / f"{name}{_PART}").exists():
-                    part.replace(folder / name)
-                elif name not in new:
-                    (folder / name).unlink(missing_ok=True)
+                with explaining_write_errors(folder / name):
+                    if (part := finished / f"{name}{_PART}").exists():
+                        part.replace(folder / name)
+                    elif name not in new:
+                        (folder / name).unlink(missing_ok=True)
         finished.rmdir()
 
 

@@ -4,6 +4,7 @@ import pandas as pd
 from anndata import AnnData
 
 from cellkind.genes import symbols_of
+from cellkind.io import saved_labels
 from cellkind.journal import record, unrecorded
 from cellkind.matrix.values import with_all_genes
 
@@ -22,6 +23,7 @@ _CELL_COLUMNS = (
     "cell_type",
     "confidence",
 )
+_FURTHER = ("unknown_group", saved_labels.COLUMN)
 _TOP_MARKERS = 10
 
 
@@ -57,7 +59,7 @@ def cell_table(cells: AnnData) -> pd.DataFrame:
             for axis, positions in enumerate(pd.DataFrame(cells.obsm[f"X_{embedding}"]).T.values):
                 axes.append(f"{embedding}_{axis + 1}")
                 known[axes[-1]] = positions
-    further = [name for name in known if name.startswith("singler_") or name == "unknown_group"]
+    further = [name for name in known if name.startswith("singler_") or name in _FURTHER]
     names = dict.fromkeys([*_CELL_COLUMNS, *further, *axes])
     return pd.DataFrame({"cell": cells.obs_names, **{n: known[n] for n in names if n in known}})
 

@@ -93,6 +93,10 @@ def log_normalized(block: Block, totals: np.ndarray) -> Block:
 
 
 def _repaired(block: Block) -> Block:
+    copy = block._replace(genes=block.genes.copy(), values=block.values.copy())
+    turn_falling_rows(copy.indptr, copy.genes, copy.values)
+    if _is_clean(copy):
+        return copy
     if block.genes.min() < 0 or block.genes.max() >= block.n_genes:
         raise CellkindError("The sparse matrix is damaged: it points to genes that it lacks.")
     if not np.isfinite(block.values).all():
@@ -104,7 +108,7 @@ def _repaired(block: Block) -> Block:
             "The expression values include negatives, so they were scaled or corrected. "
             "Give counts or log-normalised values."
         )
-    return _tidied(block.to_scipy().copy())
+    return _tidied(copy.to_scipy())
 
 
 def _tidied(rows: sparse.csr_matrix) -> Block:
@@ -133,6 +137,18 @@ def _is_clean(block: Block) -> bool:
             for entry in range(len(later)):
                 clean &= genes[entry] < later[entry]
     return clean
+
+
+@kernel
+def turn_falling_rows(indptr: np.ndarray, indices: np.ndarray, values: np.ndarray) -> None:
+    """Cell Ranger lists a cell's genes backwards, and h5ad files made from its output do too."""
+    for row in range(len(indptr) - 1):
+        left, right = indptr[row], indptr[row + 1] - 1
+        if left < right and indices[left] > indices[right]:
+            while left < right:
+                indices[left], indices[right] = indices[right], indices[left]
+                values[left], values[right] = values[right], values[left]
+                left, right = left + 1, right - 1
 
 
 @kernel

@@ -33,12 +33,13 @@ class Matrix:
     places: np.ndarray | None = None  # for each gene of the source, its column here or -1
     totals: np.ndarray | None = None  # for each cell, the total to log-normalise by
     known_sums: np.ndarray | None = None  # each cell's sum, if a step has it; that saves a pass
+    lazy: bool = False  # steps store their recipes of it, and make no copies
 
     @classmethod
     def of(cls, array: Any) -> Self:
         """All of an array or a source."""
         source = array if isinstance(array, OnDisk) else InMemory(array)
-        return cls(source, np.arange(source.shape[0]), source.shape[1])
+        return cls(source, np.arange(source.shape[0]), source.shape[1], lazy=source is array)
 
     def __deepcopy__(self, memo: object) -> Self:
         return self

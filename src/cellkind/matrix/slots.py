@@ -4,7 +4,7 @@ A matrix left on disk is absent from `X` and `layers`. Its recipe is in `uns["on
 names of its cells and genes, so the AnnData can be subset like any other.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -56,8 +56,8 @@ def get_slot(cells: AnnData, name: str) -> tuple[Matrix, pd.DataFrame]:
 
 
 def set_slot(cells: AnnData, name: str, matrix: Matrix, sizes: np.ndarray | None = None) -> None:
-    """Make a matrix `X` or a layer: as a recipe if its source is on disk, otherwise as CSR."""
-    if matrix.on_disk:
+    """Make a matrix `X` or a layer: as a recipe if it is lazy, otherwise as CSR."""
+    if matrix.lazy:
         leave_on_disk(cells, name, matrix)
     elif name == "X":
         cells.X = matrix.to_scipy(sizes)
@@ -71,6 +71,22 @@ def leave_on_disk(
     """Give the cells a matrix that stays on disk. Only "raw" has `genes` of its own."""
     stored = Stored(matrix, cells.obs_names, cells.var[[]] if genes is None else genes)
     cells.uns[ON_DISK] = {**cells.uns.get(ON_DISK, {}), name: stored}
+
+
+def without_copies(cells: AnnData) -> AnnData:
+    """Turn `X` and the layers into recipes, so that later steps make no copies of them.
+
+    For callers that only write the result. A matrix that each pass would have to convert stays.
+    """
+    for name in [name for name in slot_names(cells) if name not in cells.uns.get(ON_DISK, ())]:
+        array = cells.X if name == "X" else cells.layers.get(name)
+        if getattr(array, "format", None) == "csr" and array.has_canonical_format:
+            leave_on_disk(cells, name, replace(Matrix.of(array), lazy=True))
+            if name == "X":
+                cells.X = None
+            else:
+                del cells.layers[name]
+    return cells
 
 
 def _positions(stored: pd.Index, wanted: pd.Index) -> pd.Index:

@@ -70,8 +70,16 @@ def open_store(path: Path) -> Iterator[Any]:
 
             yield zarr.open_group(path, mode="r")
         else:
-            with h5py.File(path, "r", locking=False) as file:
+            with open_hdf5(path) as file:
                 yield file
+
+
+def open_hdf5(path: Path) -> h5py.File:
+    """For reading, without the lock that many network file systems refuse."""
+    try:
+        return h5py.File(path, "r", locking=False)
+    except OSError:  # HDF5 insists on the lock if the user's program has the file open with one
+        return h5py.File(path, "r")
 
 
 @contextmanager
@@ -87,15 +95,18 @@ def _explaining_read_errors(path: Path) -> Iterator[None]:
         raise CellkindError(f"{path} is damaged or cannot be read: {error}") from error
 
 
+def direct_parts(element: Any) -> tuple[Any, Any, Any] | None:
+    """A CSR element's values, genes and offsets, if they can be read without its library."""
+    if hasattr(element, "shape"):
+        return None
+    values, genes = Extents.of(element["data"]), Extents.of(element["indices"])
+    return (values, genes, element["indptr"][:]) if values and genes else None
+
+
 @lru_cache(16)
 def _direct_parts(source: OnDisk, *_version_of_file: int) -> tuple[Any, Any, Any] | None:
-    """A CSR element's arrays, if they can be read without its library."""
     with open_store(source.path) as store:
-        element = store[source.key]
-        if hasattr(element, "shape"):
-            return None
-        values, genes = Extents.of(element["data"]), Extents.of(element["indices"])
-        return values and genes and (values, genes, element["indptr"][:])
+        return direct_parts(store[source.key])
 
 
 def _sparse_rows(

@@ -16,13 +16,13 @@ def normalize(cells: AnnData) -> AnnData:
     """
     found = find_values(cells)
     matrix = on_var_genes(cells, found)
-    sizes = None if matrix.on_disk else matrix.sizes()
+    sizes = None if matrix.lazy else matrix.sizes()
     if found.kind == "log":
         note("The values are already on a log scale, so they are used as they are.")
     else:
         if found.kind == "linear":
             note("The values are not whole numbers; they are normalised as if they were counts.")
-        if found.slot == "X" and not matrix.on_disk:
+        if found.slot == "X" and not matrix.lazy:
             cells.layers["counts"] = cells.X
         elif found.slot != "counts":
             set_slot(cells, "counts", matrix, sizes)

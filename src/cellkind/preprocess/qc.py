@@ -78,6 +78,11 @@ def qc(
     limits = limits_per_sample(measures, given)
     why = reasons(measures, limits)
     kept = why == ""
+    if 0 < (most := given.get("max_mt", 0)) < 1 and (measures["percent_mt"] >= most).mean() > 0.9:
+        raise CellkindError(
+            f"--max-mt is a percent, and {most:g} % would remove over nine cells in ten. "
+            f"For {most:.0%}, give {100 * most:g}."
+        )
     _report(why[~kept], len(kept), limits, fitted={"min_genes", "max_mt"} - set(given))
 
     obs = cells.obs.assign(**{name: measures[name].array for name in measures})[kept].copy()
@@ -163,7 +168,7 @@ def _lasting_uns(cells: AnnData) -> dict[str, object]:
 def _mark_as_counts(cells: AnnData) -> None:
     """In `X` alone, fractional counts could be taken for logs, or lose to a layer of whole ones."""
     matrix, _ = get_slot(cells, "X")
-    if matrix.on_disk:
+    if matrix.lazy:
         set_slot(cells, "counts", matrix)
     else:
         cells.layers["counts"] = cells.X

@@ -1,11 +1,12 @@
 """AnnData's own formats, h5ad and zarr."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import anndata
 from anndata import AnnData
+from anndata.experimental import read_dispatched
 from scipy import sparse
 
 from cellkind.errors import CellkindError
@@ -16,7 +17,7 @@ from cellkind.io.names import genes_are_rows
 from cellkind.io.options import Options
 from cellkind.io.orientation import is_transposed
 from cellkind.io.stored import open_stored, should_stream
-from cellkind.matrix.sources import open_store
+from cellkind.matrix.sources import direct_parts, open_store
 
 
 def read_anndata(files: tuple[Path, ...], options: Options) -> AnnData:
@@ -30,7 +31,7 @@ def read_anndata(files: tuple[Path, ...], options: Options) -> AnnData:
     if on_disk:
         cells = open_stored(path)
     else:
-        cells = anndata.read_zarr(path) if path.is_dir() else anndata.read_h5ad(path)
+        cells = anndata.read_zarr(path) if path.is_dir() else _read_h5ad(path)
     for matrix in _arrays(cells):
         if sparse.issparse(matrix):
             shape = matrix.shape if matrix.format == "csr" else matrix.shape[::-1]
@@ -46,6 +47,20 @@ def read_anndata(files: tuple[Path, ...], options: Options) -> AnnData:
         if _is_by_gene(layer):
             cells.layers[name] = layer.tocsr()
     return cells
+
+
+def _read_h5ad(path: Path) -> AnnData:
+    with open_store(path) as store:
+        is_current = store.attrs.get("encoding-type") == "anndata"
+        return read_dispatched(store, _read_element) if is_current else anndata.read_h5ad(path)
+
+
+def _read_element(read: Callable[[Any], Any], _name: str, element: Any, *, iospec: Any) -> Any:
+    """As anndata reads it, but CSR on all threads."""
+    if iospec.encoding_type != "csr_matrix" or not (parts := direct_parts(element)):
+        return read(element)
+    values, genes, indptr = parts
+    return sparse.csr_matrix((values[:], genes[:], indptr), tuple(element.attrs["shape"]))
 
 
 def _check_claims(store: Any) -> None:

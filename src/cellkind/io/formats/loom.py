@@ -12,6 +12,7 @@ from cellkind.errors import CellkindError
 from cellkind.io.formats.hdf5 import load
 from cellkind.io.limits import check_shape
 from cellkind.io.options import Options
+from cellkind.matrix.sources import open_hdf5
 
 _CELL_NAMES = ("CellID", "obs_names", "cell_id", "cell_names", "barcode", "colnames")
 _GENE_NAMES = ("Gene", "var_names", "gene_name", "gene_names", "gene_symbol", "rownames")
@@ -22,7 +23,7 @@ MOST_DENSE_VALUES = 10**11
 
 def read_loom(files: tuple[Path, ...], options: Options) -> AnnData:
     """The matrix and layers as sparse rows; attributes as `obs`, `var`, `obsm` and `varm`."""
-    with h5py.File(files[0], "r", locking=False) as file:
+    with open_hdf5(files[0]) as file:
         n_genes, n_cells = file["matrix"].shape
         check_shape(n_genes, n_cells)
         if n_genes * n_cells > MOST_DENSE_VALUES:

@@ -14,11 +14,12 @@ from cellkind.io.formats.hdf5 import load, tenx_groups
 from cellkind.io.limits import check_shape
 from cellkind.io.names import gene_table
 from cellkind.io.options import Options, chosen
+from cellkind.matrix.sources import open_hdf5
 
 
 def read_tenx_h5(files: tuple[Path, ...], options: Options) -> AnnData:
     """Read the counts. Genomes that are stored apart come side by side, as in newer files."""
-    with h5py.File(files[0], "r", locking=False) as file:
+    with open_hdf5(files[0]) as file:
         names = tenx_groups(file)
         if options.genome and len(names) > 1:
             names = [chosen(options.genome, names, "genome")]
