@@ -84,6 +84,15 @@ def test_scaled_values_are_told_when_only_some_cells_are_used(options):
     assert found.single_cell and (found.values != expected).nnz == 0
 
 
+def test_the_usual_columns_may_be_in_capitals(panel):
+    panel.obs["label.main"] = panel.obs["label"].str[0]
+    expected = ck.load_reference(panel)
+    panel.obs.columns = panel.obs.columns.str.title()
+    found = ck.load_reference(panel)
+    assert list(found.labels) == list(expected.labels)
+    assert list(found.main_labels) == list(expected.main_labels)
+
+
 def test_a_misspelt_option_is_not_ignored(panel):
     with pytest.raises(TypeError, match="main_label"):
         ck.load_reference(panel, main_label="label")

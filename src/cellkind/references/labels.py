@@ -39,8 +39,9 @@ def find_labels(samples: pd.DataFrame, labels: str, main_labels: str | None) -> 
         return pd.DataFrame({LABEL: _from_sample_names(samples.index)}, samples.index)
     labels = _present(samples, labels)
     table = pd.DataFrame({LABEL: _text(column(samples, labels, "the reference's labels"))})
-    if main_labels is None and labels in _FINE_COLUMNS:
-        main_labels = next((name for name in _MAIN_COLUMNS if name in samples), None)
+    has_main = _present(samples, MAIN_LABEL) in samples
+    if main_labels is None and labels.lower() in _FINE_COLUMNS and has_main:
+        main_labels = MAIN_LABEL
     if main_labels is not None:
         main = _text(column(samples, _present(samples, main_labels), "the reference's main labels"))
         table[MAIN_LABEL] = np.where(main == "", table[LABEL], main)
@@ -78,7 +79,9 @@ def is_level_or_file(labels: str) -> bool:
 
 
 def _present(samples: pd.DataFrame, name: str) -> str:
-    return next((each for each in (name, *_SYNONYMS.get(name, ())) if each in samples), name)
+    """The column that goes by this name or a synonym, as written or else in another case."""
+    found = {str(each).lower(): each for each in samples} | {each: each for each in samples}
+    return next((found[each] for each in (name, *_SYNONYMS.get(name, ())) if each in found), name)
 
 
 def _text(values: pd.Series) -> np.ndarray:
