@@ -51,8 +51,9 @@ def read_anndata(files: tuple[Path, ...], options: Options) -> AnnData:
 
 def _read_h5ad(path: Path) -> AnnData:
     with open_store(path) as store:
-        is_current = store.attrs.get("encoding-type") == "anndata"
-        return read_dispatched(store, _read_element) if is_current else anndata.read_h5ad(path)
+        if store.attrs.get("encoding-type") == "anndata":
+            return read_dispatched(store, _read_element)
+    return anndata.read_h5ad(path)  # from before anndata 0.8
 
 
 def _read_element(read: Callable[[Any], Any], _name: str, element: Any, *, iospec: Any) -> Any:
