@@ -44,11 +44,16 @@ def made_by(step: str, fields: Any, key: str) -> Any:
     return fields[key]
 
 
+def among(names: Any, others: Any) -> np.ndarray:
+    """`names.isin(others)`, which on pandas 3's text takes microseconds for each of the others."""
+    return pd.Index(names, dtype=object).isin(np.asarray(others, object))
+
+
 def cell_mask(names: pd.Index, which: Any) -> np.ndarray:
     """The cells given by a mask, by positions or by name."""
     if isinstance(which, pd.Series) and pd.api.types.is_bool_dtype(which):
         # A mask that names its cells may come from a table that was sorted.
-        if names.is_unique and len(which) == len(names) and names.isin(which.index).all():
+        if names.is_unique and len(which) == len(names) and among(names, which.index).all():
             which = which.reindex(names)
         which = which.to_numpy(bool, na_value=False)
     chosen = np.asarray(which if getattr(which, "ndim", 0) else as_list(which))
@@ -59,4 +64,4 @@ def cell_mask(names: pd.Index, which: Any) -> np.ndarray:
     keys = pd.RangeIndex(len(names)) if chosen.dtype.kind in "iu" else names
     if len(missing := pd.Index(chosen).difference(keys)):
         raise CellkindError(f"These cells do not exist: {listing(missing, 5)}.")
-    return keys.isin(chosen)
+    return among(keys, chosen)

@@ -20,6 +20,7 @@ import pandas as pd
 from anndata import AnnData
 from threadpoolctl import threadpool_limits
 
+from cellkind.columns import among
 from cellkind.errors import CellkindError
 
 Options = ParamSpec("Options")
@@ -136,7 +137,7 @@ def step(function: Callable[Options, Result]) -> Callable[Options, Result]:
 def _columns_written(before: pd.DataFrame, cells: AnnData) -> list[str]:
     """The columns that a step set. One that no step had set before is kept under a new name."""
     if not before.index.equals(cells.obs_names):
-        before = before[before.index.isin(cells.obs_names)]
+        before = before[among(before.index, cells.obs_names)]
         if not before.index.equals(cells.obs_names):  # repeated names hide who is who
             return []
     ours = computed_columns(cells)

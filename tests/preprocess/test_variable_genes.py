@@ -1,9 +1,13 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import assume, given
 from simulate import as_cells, count_arrays, log_normalized, typed_cells
 
 import cellkind as ck
+from cellkind.matrix import Matrix
+from cellkind.preprocess import standardized
 
 
 @given(count_arrays(min_cells=3, min_genes=3))
@@ -37,3 +41,24 @@ def test_a_singular_loess_fit_still_finds_the_variable_gene():
 def test_identical_cells_are_refused():
     with pytest.raises(ck.CellkindError, match="Fewer than 2 genes vary"):
         ck.variable_genes(as_cells(np.ones((10, 10))))
+
+
+@pytest.mark.parametrize(
+    ("scale", "most_kept", "passes"), [(1, 10**6, 1), (1, 10, 2), (0.01, 10**6, 2)]
+)
+def test_outliers_are_capped_in_one_pass_where_that_is_sure(monkeypatch, scale, most_kept, passes):
+    random = np.random.default_rng(0)
+    counts = random.poisson(random.lognormal(-3, 2, 200), (3000, 200)).astype(np.float32)
+    counts[random.integers(3000, size=60), random.integers(200, size=60)] += 150
+    counts *= np.float32(scale)
+    chosen = np.arange(200) % 9 > 0
+    second_pass = mock.Mock(wraps=standardized._above)
+    monkeypatch.setattr(standardized, "_above", second_pass)
+    monkeypatch.setattr(standardized, "_MOST_KEPT", most_kept)
+    values = counts[:, chosen].astype(float)
+    expected = scale * (values.mean(axis=0) + 0.01)
+    found = standardized.Spread.of(Matrix.of(counts).genes(chosen)).standardized_variance(expected)
+    z = (values - values.mean(axis=0)) / np.sqrt(expected)
+    assert (z > np.sqrt(3000)).sum() > 20
+    np.testing.assert_allclose(found, (np.minimum(z, np.sqrt(3000)) ** 2).sum(axis=0) / 2999)
+    assert 1 + second_pass.called == passes

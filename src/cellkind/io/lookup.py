@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from cellkind.columns import among
 from cellkind.errors import CellkindError
 
 
@@ -26,7 +27,7 @@ def rows_for(table: pd.DataFrame, names: pd.Index, kind: str) -> pd.DataFrame | 
     keys, wanted, (heading,) = (_spelled(each, as_in_r) for each in (table[key], names, [key]))
     if heading in wanted and heading not in keys:
         raise CellkindError(f"The first line is about the {kind} '{key}'. Add a header above it.")
-    rows = table.set_axis(keys)[keys.isin(wanted)].drop_duplicates()
+    rows = table.set_axis(keys)[among(keys, wanted)].drop_duplicates()
     if rows.index.has_duplicates:
         twice = rows[key][rows.index.duplicated()].iloc[0]
         raise CellkindError(f"There are several rows for the {kind} '{twice}'. Keep one.")

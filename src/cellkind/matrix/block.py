@@ -80,6 +80,12 @@ def with_cells(block: Block, cells: np.ndarray) -> Block:
     return _take_cells(block, cells.astype(np.int64))
 
 
+def with_entries(block: Block, entries: np.ndarray) -> Block:
+    """All cells, with only the entries at these rising positions."""
+    indptr = np.searchsorted(entries, block.indptr).astype(np.int64)
+    return Block(indptr, block.genes[entries], block.values[entries], block.n_genes)
+
+
 def with_genes(block: Block, cells: np.ndarray, places: np.ndarray, n_genes: int) -> Block:
     """Some cells, with gene g in column `places[g]`; -1 drops it, and genes that meet add up."""
     moved = Block(*_move_genes(block, cells.astype(np.int64), places), n_genes)

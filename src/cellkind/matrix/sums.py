@@ -29,9 +29,16 @@ def gene_moments(matrix: Matrix) -> np.ndarray:
 def mean_and_variance(matrix: Matrix) -> tuple[np.ndarray, np.ndarray]:
     """Each gene's mean and variance (n - 1); the variance of a constant gene is exactly 0."""
     _, sums, squares = gene_moments(matrix)
-    spread = squares - sums**2 / matrix.n_cells
+    return mean_and_variance_from(sums, squares, matrix.n_cells)
+
+
+def mean_and_variance_from(
+    sums: np.ndarray, squares: np.ndarray, n_cells: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """`mean_and_variance`, from each gene's sum and sum of squares."""
+    spread = squares - sums**2 / n_cells
     spread[spread <= squares * 1e-12] = 0
-    return sums / matrix.n_cells, spread / max(matrix.n_cells - 1, 1)
+    return sums / n_cells, spread / max(n_cells - 1, 1)
 
 
 def _sums_of_groups_present(block: Block, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
+from cellkind.columns import among
 from cellkind.errors import CellkindError, listing
 from cellkind.journal import note
 from cellkind.matrix.block import NegativeValuesError
@@ -103,7 +104,7 @@ def on_var_genes(cells: AnnData, found: Values) -> Matrix:
     if found.genes.index.equals(cells.var_names):
         return found.matrix
     names = found.genes.index
-    if not names.is_unique or not cells.var_names.isin(names).all():
+    if not names.is_unique or not among(cells.var_names, names).all():
         raise CellkindError("The genes of 'raw' do not match those of 'X'. Run ck.qc first.")
     return found.matrix.genes(names.get_indexer(cells.var_names))
 

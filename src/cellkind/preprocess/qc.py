@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,12 @@ from anndata import AnnData
 from cellkind import journal
 from cellkind.errors import CellkindError, listing
 from cellkind.genes import is_mitochondrial
-from cellkind.jit import kernel
 from cellkind.journal import note, step
-from cellkind.matrix import Block, Matrix, Values, find_values
+from cellkind.matrix import Values, find_values
 from cellkind.matrix.slots import ON_DISK, get_slot, set_slot, slot_names
-from cellkind.matrix.sums import block_totals, total_of
 from cellkind.matrix.values import NOT_THE_COUNTS, kind_of
 from cellkind.preprocess.qc_limits import USUAL_MIN_GENES, limits_per_sample, reasons
+from cellkind.preprocess.survey import survey
 from cellkind.presets import with_preset
 
 # Results that describe the whole set of cells, and so do not hold for what is left of it.
@@ -67,12 +65,9 @@ def qc(
     values = find_values(cells, layer)
     if values.kind == "log" and {"min_counts", "max_counts"} & set(given):
         raise CellkindError("A limit on counts needs counts, and these cells have only log values.")
-    kept_genes = _genes_to_keep(values.matrix, given.pop("min_cells", 0), given.get("min_genes"))
-    matrix, genes = values.matrix.genes(kept_genes), values.genes[kept_genes].copy()
-    genes["mt"] = is_mitochondrial(values.genes)[kept_genes]
-
-    measures = _measure(matrix, genes["mt"].to_numpy(), is_log=values.kind == "log")
-    if values.kind != "log":
+    kept_genes, mt, measures = _measure(values, given.pop("min_cells", 0), given.get("min_genes"))
+    matrix, genes = values.matrix.genes(kept_genes), values.genes[kept_genes].assign(mt=mt)
+    if measures["n_counts"].dtype == np.int64:  # sums of fractions depend on their order
         matrix = replace(matrix, known_sums=measures["n_counts"].to_numpy(np.float64))
     measures["sample"] = _samples(cells)
     limits = limits_per_sample(measures, given)
@@ -99,25 +94,23 @@ def qc(
     return passed
 
 
-def _genes_to_keep(matrix: Matrix, min_cells: int, min_genes: int | None) -> np.ndarray:
-    if min_cells <= 0:
-        return np.ones(matrix.n_genes, bool)
+def _measure(
+    values: Values, min_cells: int, min_genes: int | None
+) -> tuple[np.ndarray, np.ndarray, pd.DataFrame]:
+    """The genes that stay, which of those are mitochondrial, and the cells' measures."""
     # As in Seurat, near-empty droplets do not vouch for a gene.
-    least = min(min_genes or 0, USUAL_MIN_GENES)
-    seen = matrix.sum(partial(_cells_per_gene, least_genes=least)) >= min_cells
-    if not seen.any():
+    least, is_log = min(min_genes or 0, USUAL_MIN_GENES), values.kind == "log"
+    is_mt = is_mitochondrial(values.genes)
+    kept, (totals, n_genes, mt) = survey(
+        values.matrix, is_mt, is_log=is_log, min_cells=min_cells, least_genes=least
+    )
+    if not kept.any():
         raise CellkindError(
             f"No gene is seen in {min_cells} cells that have {least} genes or more. "
             "Lower --min-cells or --min-genes."
         )
-    return seen
-
-
-def _measure(matrix: Matrix, mitochondrial: np.ndarray, *, is_log: bool) -> pd.DataFrame:
-    found = np.flatnonzero(mitochondrial).astype(np.int32)
-    totals, n_genes, mt = matrix.collect(partial(_measure_block, mt=found, is_log=is_log)).T
     percent_mt = np.divide(mt, totals, out=np.full(len(mt), np.nan), where=totals > 0) * 100
-    if not len(found):
+    if not is_mt[kept].any():
         note("No mitochondrial gene was found, so percent_mt is empty and removes no cell.")
         percent_mt[:] = np.nan
     if is_log:
@@ -125,15 +118,8 @@ def _measure(matrix: Matrix, mitochondrial: np.ndarray, *, is_log: bool) -> pd.D
         totals = np.full(len(totals), np.nan)
     elif np.all(totals == np.round(totals)):
         totals = totals.astype(np.int64)
-    return pd.DataFrame(
-        {"n_counts": totals, "n_genes": n_genes.astype(np.int32), "percent_mt": percent_mt}
-    )
-
-
-def _measure_block(block: Block, mt: np.ndarray, is_log: bool) -> np.ndarray:
-    if is_log:
-        block = block._replace(values=np.expm1(block.values))
-    return np.column_stack([block_totals(block), np.diff(block.indptr), total_of(block, mt)])
+    measures = {"n_counts": totals, "n_genes": n_genes.astype(np.int32), "percent_mt": percent_mt}
+    return kept, is_mt[kept], pd.DataFrame(measures)
 
 
 def _samples(cells: AnnData) -> pd.Categorical:
@@ -189,14 +175,3 @@ def _carry_over(
         is_rival = (values.kind, kind) == ("log", "counts") and name not in NOT_THE_COUNTS
         if kind and not is_rival:
             set_slot(passed, name, matrix.cells(kept).genes(kept_genes))
-
-
-@kernel
-def _cells_per_gene(block: Block, least_genes: int) -> np.ndarray:
-    seen = np.zeros(block.n_genes, np.int32)
-    for cell in range(len(block.indptr) - 1):
-        genes = block.genes[block.indptr[cell] : block.indptr[cell + 1]]
-        if len(genes) >= least_genes:
-            for gene in genes:
-                seen[np.uint32(gene)] += 1
-    return seen

@@ -1,17 +1,15 @@
 """Choosing the genes that vary most between cells."""
 
-from functools import partial
-
 import numpy as np
 from anndata import AnnData
 from skmisc.loess import loess
 
 from cellkind.errors import CellkindError
-from cellkind.jit import kernel
 from cellkind.journal import note, step
-from cellkind.matrix import Block, Matrix, find_values, log_values
+from cellkind.matrix import find_values, log_values
 from cellkind.matrix.sums import mean_and_variance
 from cellkind.matrix.values import on_var_genes
+from cellkind.preprocess.standardized import Spread
 
 _SPAN = 0.3
 _FEWEST_MEANS_FOR_LOESS = 20
@@ -32,18 +30,17 @@ def variable_genes(cells: AnnData, *, n_genes: int = 2000, method: str = "vst") 
     if method == "vst" and found.kind == "log":
         note("vst needs counts, so genes are chosen by the variance of the log values.")
         method = "variance"
-    matrix = on_var_genes(cells, found) if method == "vst" else log_values(cells)
-    mean, variance = mean_and_variance(matrix)
-    cells.var["mean"], cells.var["variance"] = mean, variance
     if method == "vst":
-        cells.var["variance_expected"] = expected = _expected_variance(mean, variance)
-        score = _standardized_variance(matrix, mean, variance, expected)
-        cells.var["variance_standardized"] = score
+        spread = Spread.of(on_var_genes(cells, found))
+        cells.var["mean"], cells.var["variance"] = spread.mean, spread.variance
+        cells.var["variance_expected"] = expected = _expected_variance(spread.mean, spread.variance)
+        cells.var["variance_standardized"] = score = spread.standardized_variance(expected)
     else:
+        cells.var["mean"], score = mean_and_variance(log_values(cells))
+        cells.var["variance"] = score
         cells.var = cells.var.drop(
             columns=["variance_expected", "variance_standardized"], errors="ignore"
         )
-        score = variance
     mark_top_genes(cells, score, n_genes)
     return cells
 
@@ -86,34 +83,3 @@ def _trend(x: np.ndarray, y: np.ndarray) -> np.ndarray:
     note("The genes' means are too few for loess, so the variance trend is a straight line.")
     line = np.vander(x, min(distinct, 2))
     return line @ np.linalg.lstsq(line, y)[0]
-
-
-def _standardized_variance(
-    counts: Matrix, mean: np.ndarray, variance: np.ndarray, expected: np.ndarray
-) -> np.ndarray:
-    """The variance over the expected one, with z-scores capped above at sqrt(cells)."""
-    n = counts.n_cells
-    wider, columns = counts.unselected()
-    caps = np.full(wider.n_genes, np.inf, np.float32)
-    caps[columns] = np.where(expected > 0, mean + np.sqrt(expected * n), np.inf)
-    # Very few values pass the cap, so their excess is taken off the sum of squares.
-    genes, values = np.hstack(list(wider.map(partial(_entries_from, least=caps))))
-    genes = np.searchsorted(columns, genes)
-    excess = ((values - mean[genes]) ** 2 - expected[genes] * n).clip(0)
-    squares = variance * (n - 1) - np.bincount(genes, excess, len(mean))
-    return np.divide(squares, expected * (n - 1), out=np.zeros(len(mean)), where=expected > 0)
-
-
-def _entries_from(block: Block, least: np.ndarray) -> np.ndarray:
-    entries = _reaching(block, least)
-    return np.array([block.genes[entries], block.values[entries]], np.float64)
-
-
-@kernel
-def _reaching(block: Block, least: np.ndarray) -> np.ndarray:
-    entries, found = np.empty(len(block.genes), np.int64), 0
-    for entry in range(len(block.genes)):
-        if block.values[entry] >= least[np.uint32(block.genes[entry])]:
-            entries[found] = entry
-            found += 1
-    return entries[:found]

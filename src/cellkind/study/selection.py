@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from cellkind import columns
+from cellkind.columns import among
 from cellkind.errors import CellkindError, listing
 from cellkind.io.tables import as_text, read_table
 
@@ -59,6 +60,8 @@ def _matching(obs: pd.DataFrame, condition: str) -> np.ndarray:
 def _listed(names: pd.Index, path: str) -> np.ndarray:
     table = read_table(path)
     # R and pandas put a column of row numbers before the names.
-    first = "cell" if "cell" in table else max(table, key=lambda key: table[key].isin(names).sum())
+    first = (
+        "cell" if "cell" in table else max(table, key=lambda key: among(table[key], names).sum())
+    )
     # In a plain list of names, what was read as the header is a cell too.
     return columns.cell_mask(names, [first] * (first in names) + table[first].tolist())
