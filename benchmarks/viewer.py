@@ -17,7 +17,7 @@ from harness import print_header, print_row, timed, workload
 import cellkind as ck
 from cellkind.browser.report import write_report
 from cellkind.matrix import log_values
-from cellkind.matrix.slots import leave_on_disk
+from cellkind.matrix.slots import set_recipe
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests"))
 from browser.driver import Driver, chromium, viewing
@@ -88,7 +88,7 @@ def repeated(cells: AnnData) -> AnnData:
     many.obsm["X_umap"] = cells.obsm["X_umap"][rows] + jitter
     many.obsm["X_pca"] = cells.obsm["X_pca"][rows, :2]
     many.obsm["singler_scores"] = cells.obsm["singler_scores"].iloc[rows].set_axis(obs.index)
-    leave_on_disk(many, "X", log_values(cells).cells(rows))
+    set_recipe(many, "X", log_values(cells).cells(rows))
     return many
 
 

@@ -39,3 +39,5 @@ from .study.proportions import proportions as proportions
 from .study.pseudobulk import pseudobulk as pseudobulk
 from .study.recluster import recluster as recluster
 from .study.scores import score_gene_sets as score_gene_sets
+
+__version__: str

@@ -8,7 +8,7 @@ import inspect
 import json
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -134,6 +134,14 @@ def step(function: Callable[Options, Result]) -> Callable[Options, Result]:
     return recorded
 
 
+def spare_name(name: str, taken: Container[str]) -> str:
+    """Where a field of the user's own goes when a step needs its name."""
+    spare = f"{name}_original"
+    while spare in taken:
+        spare += "_"
+    return spare
+
+
 def _columns_written(before: pd.DataFrame, cells: AnnData) -> list[str]:
     """The columns that a step set. One that no step had set before is kept under a new name."""
     if not before.index.equals(cells.obs_names):
@@ -147,9 +155,7 @@ def _columns_written(before: pd.DataFrame, cells: AnnData) -> list[str]:
             continue
         written.append(name)
         if name not in ours:
-            spare = f"{name}_original"
-            while spare in cells.obs:
-                spare += "_"
+            spare = spare_name(name, cells.obs)
             cells.obs[spare] = old.array
             note(f"The column '{name}' that the cells came with is kept as '{spare}'.")
     return written

@@ -12,6 +12,7 @@ from cellkind import columns
 from cellkind.errors import CellkindError, listing
 from cellkind.journal import note, recording, unrecorded
 from cellkind.matrix import counts, find_values
+from cellkind.matrix.values import whole_layer
 from cellkind.memory import bytes_for_run, check_fits
 
 Names = str | Sequence[str] | None
@@ -58,7 +59,7 @@ class Preflight:
         if not isinstance(cells, AnnData):
             raise CellkindError("ck.run takes an AnnData; ck.read makes one from a file.")
         with recording("check", self.entry):
-            values = find_values(cells, layer)
+            values = find_values(cells, whole_layer(cells, layer))
             if needs_counts and values.kind == "log":
                 counts(cells, "sctransform")
             later = pd.DataFrame(columns=[*dict.fromkeys([*cells.obs, *_MADE_BY_QC])])

@@ -87,7 +87,7 @@ def test_one_cluster_gives_an_empty_table():
 @pytest.mark.parametrize(
     ("first", "second", "cause"),
     [
-        ([0, 1, 2], [2, 3, 4], "share 1 cells"),
+        ([0, 1, 2], [2, 3, 4], r"share 1 cell\."),
         ([0, 1], None, "needs 3 cells"),
         (["cell0", "cell1", "nobody"], None, "do not exist: nobody"),
         ([True, False], None, "does not fit"),
@@ -96,3 +96,11 @@ def test_one_cluster_gives_an_empty_table():
 def test_bad_sets_are_refused(first, second, cause):
     with pytest.raises(ck.CellkindError, match=cause):
         ck.compare(typed_cells(), first, second)
+
+
+def test_the_users_own_markers_are_kept():
+    cells = typed_cells()
+    cells.uns["markers"] = {"T": ["CD3D"]}
+    ck.markers(ck.markers(cells, groups="label"), groups="label")
+    assert {key for key in cells.uns if "markers" in key} == {"markers", "markers_original"}
+    assert cells.uns["markers_original"] == {"T": ["CD3D"]}

@@ -47,7 +47,7 @@ def test_other_features_are_set_aside_and_kept(tmp_path, way):
         cells := ck.read(writer(tmp_path / "a.h5ad", cells), on_disk=way == "on disk")
     )
     assert (cells.X is None) == (way == "on disk")
-    cells.uns.pop("on_disk", None)
+    cells.uns.pop("cellkind_recipes", None)
     cells = anndata.read_h5ad(write_h5ad(tmp_path / "saved.h5ad", cells))
     keys = [kind.lower().replace(" ", "_") for kind in TYPES]
     np.testing.assert_array_equal(np.hstack([cells.obsm[key].toarray() for key in keys]), others)

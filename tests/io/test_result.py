@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+import h5py
 import pandas as pd
 import pytest
 from simulate import typed_cells
@@ -213,3 +214,10 @@ def test_saved_labels_reach_the_table_of_a_new_result(folder, tmp_path):
 def test_swapped_arguments_are_explained(tmp_path):
     with pytest.raises(ck.CellkindError, match="AnnData and then a folder"):
         ck.write(tmp_path, typed_cells())
+
+
+def test_an_h5ad_that_was_edited_in_place_is_kept(folder):
+    with h5py.File(folder / "result.h5ad", "r+") as file:
+        file["obs/label/codes"][0] = 2
+    ck.write(typed_cells(), folder, report=False)
+    assert ck.read(folder / "result-edited-1.h5ad").obs["label"].iloc[0] == "type 2"

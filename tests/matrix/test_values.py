@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from simulate import as_cells, log_normalized
+from simulate import as_cells, log_normalized, typed_cells
 
 import cellkind as ck
+from cellkind.browser.viewer import Viewer
 from cellkind.matrix import counts, find_values, log_values
 
 COUNTS = np.random.default_rng(0).poisson(2, (30, 50)).astype(np.float32)
@@ -52,3 +53,20 @@ def test_refusals_name_the_cause():
         find_values(as_cells(COUNTS), "umi")
     with pytest.raises(ck.CellkindError, match="Summing needs counts"):
         counts(as_cells(LOGS), "Summing")
+
+
+@pytest.mark.parametrize("logged", [False, True])
+def test_counts_of_the_variable_genes_do_not_hide_the_rest(logged, tmp_path):
+    whole, reference = typed_cells(), typed_cells(seed=1)
+    cells = ck.normalize(whole.copy()) if logged else whole.copy()
+    cells.raw, cells.layers["counts"] = cells, whole.X
+    cells = cells[:, 100:200].copy()
+    np.testing.assert_allclose(
+        ck.qc(cells).obs["percent_mt"], ck.qc(whole).obs["percent_mt"], rtol=1e-5
+    )
+    assert ck.qc(cells, layer="counts").n_vars == 100
+    scores = [ck.annotate(each, reference).obsm["singler_scores"] for each in (cells, whole)]
+    np.testing.assert_allclose(*scores)
+    assert ck.explain(cells, 0).label == "type 0"
+    ck.write(ck.markers(cells, groups="label"), tmp_path)
+    assert len(Viewer(tmp_path).content()["genes"]) == 400

@@ -47,3 +47,10 @@ def test_repeated_cells_leave_empty_components():
     )
     np.testing.assert_allclose(cells.uns["pca"]["variance_ratio"][:2].sum(), 1)
     np.testing.assert_allclose(cells.obsm["X_pca"][:, 2:], 0, atol=1e-5)
+
+
+def test_values_that_changed_are_scaled_afresh():
+    cells = ck.pca(ck.variable_genes(ck.normalize(typed_cells())), components=3)
+    before = cells.obsm["X_pca"]
+    cells.X = cells.X * 2
+    np.testing.assert_allclose(ck.pca(cells, components=3).obsm["X_pca"], before, atol=1e-4)

@@ -16,6 +16,7 @@ from cellkind.columns import groups
 from cellkind.errors import CellkindError, counted
 from cellkind.journal import describes, note, step
 from cellkind.matrix import Matrix, find_values, group_sums
+from cellkind.matrix.values import whole_layer
 from cellkind.parallel import workers
 
 MOST_CLUSTERS = 2000
@@ -104,6 +105,7 @@ def annotate(
             gene_lengths=gene_lengths,
         )
         grouping = _grouping(cells, clusters)
+        reuse_graph, layer = layer is None, whole_layer(cells, layer)
         found = find_values(cells, layer)
         matrix = classifier.fit(reference, labels=labels).prepare(found)
         if grouping is not None:
@@ -128,7 +130,7 @@ def annotate(
             cells.obs[stored.CLUSTER] = grouping
         if not singler_only:
             by_cell = results if codes is None else classifier.classify(matrix)
-            call_cell_types(cells, found, by_cell, clusters=codes, reuse_graph=layer is None)
+            call_cell_types(cells, found, by_cell, clusters=codes, reuse_graph=reuse_graph)
     return cells
 
 

@@ -5,20 +5,15 @@ import pandas as pd
 from anndata import AnnData
 
 from cellkind.browser.packing import Json, records
+from cellkind.preprocess.qc_limits import MEASURE_TITLES, limits_of
 
 BINS = 48
-# For each measure: its title, whether its axis is logarithmic, and the limits set on it.
-_MEASURES = {
-    "n_genes": ("Genes per cell", True, ["min_genes", "max_genes"]),
-    "n_counts": ("Counts per cell", True, ["min_counts", "max_counts"]),
-    "percent_mt": ("Mitochondrial counts, %", False, ["max_mt"]),
-}
 
 
 def quality(cells: AnnData) -> Json | None:
     """The measures of kept and removed cells in each sample; None if there are no measures."""
     numbers = cells.obs.select_dtypes("number")
-    names = [name for name in _MEASURES if name in numbers and numbers[name].notna().any()]
+    names = [name for name in MEASURE_TITLES if name in numbers and numbers[name].notna().any()]
     if not names:
         return None
     removed = cells.uns.get("removed", pd.DataFrame(columns=["sample", "reason"]))
@@ -63,7 +58,7 @@ def _samples(table: pd.DataFrame, limits: pd.DataFrame) -> pd.DataFrame:
 
 
 def _histograms(name: str, table: pd.DataFrame, limits: pd.DataFrame) -> Json:
-    title, is_log, limit_names = _MEASURES[name]
+    title, is_log, limit_names = MEASURE_TITLES[name], name != "percent_mt", limits_of(name)
     table = table.loc[np.isfinite(table[name]), [name, "sample", "removed"]]
     values, lines = table[name].to_numpy(), limits.reindex(columns=limit_names).to_numpy(float)
     if is_log:

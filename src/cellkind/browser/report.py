@@ -14,6 +14,7 @@ from cellkind.browser.packing import Json, expression_codes, gene_column, packed
 from cellkind.io.atomic import replacing
 from cellkind.journal import note
 from cellkind.matrix import Block, log_values
+from cellkind.matrix.values import with_all_genes
 from cellkind.plots.gene_labels import GeneLabels
 
 # Together these keep the report for 100,000 cells under 25 MB, even if their values are noise.
@@ -27,14 +28,15 @@ def write_report(cells: AnnData, path: str | Path) -> None:
 
     It holds the cells' names, their embeddings, the columns of `obs` and the best marker genes.
     """
-    labels = GeneLabels(cells.var)
+    whole = with_all_genes(cells)
+    labels = GeneLabels(whole.var)
     rows = _best_genes(cells, labels)
     result = content(cells, labels) | {
         "live": False,
         "columns": _columns(cells),
         "genes": labels.at(rows),
         "gene_ids": labels.ids(rows),
-        "stored_genes": _gene_columns(cells, rows, labels.at(rows)),
+        "stored_genes": _gene_columns(whole, rows, labels.at(rows)),
         "scores": _scores(cells),
     }
     with replacing(path) as unfinished, unfinished.open("w", encoding="utf-8") as file:

@@ -22,6 +22,7 @@ from cellkind.io.result import result_file
 from cellkind.journal import recording
 from cellkind.matrix import log_values
 from cellkind.matrix.sums import total_of
+from cellkind.matrix.values import with_all_genes
 from cellkind.memory import budget
 from cellkind.parallel import on_threads
 from cellkind.plots.gene_labels import GeneLabels
@@ -42,11 +43,12 @@ class Viewer:
         fits = self._file.stat().st_size < min(LARGEST_LOADED, budget(None) * _SHARE_OF_MEMORY)
         with recording("read"):  # apart from the record of the run, whose own reading must stay
             self.cells = read(self.folder, on_disk=not fits)
-        self._values, self._genes = log_values(self.cells), GeneLabels(self.cells.var)
+            whole = with_all_genes(self.cells)
+        self._values, self._genes = log_values(whole), GeneLabels(whole.var)
         self._blocks = list(self._values.blocks()) if fits else None
         self._editing = threading.Lock()
         if fits:  # so that the first gene asked for waits for no compiler
-            self.gene(self.cells.var_names[0])
+            self.gene(whole.var_names[0])
 
     def identity_on_disk(self) -> str:
         """What changes when a new run replaces the result."""
@@ -66,7 +68,7 @@ class Viewer:
             "columns": columns,
             "edits": edits,
             "genes": self._genes.shown,
-            "gene_ids": self._genes.ids(np.arange(self.cells.n_vars)),
+            "gene_ids": self._genes.ids(np.arange(self._values.n_genes)),
             "scores": bool(stored_results(self.cells)),
         }
 

@@ -10,8 +10,8 @@ from scipy.special import ndtr
 
 from cellkind import columns
 from cellkind.differential.ranks import RankSums, rank_sums
-from cellkind.errors import CellkindError, listing
-from cellkind.journal import describes, note, step
+from cellkind.errors import CellkindError, counted, listing
+from cellkind.journal import describes, note, spare_name, step
 from cellkind.matrix import Block, log_values
 from cellkind.matrix.sums import add_rows
 from cellkind.matrix.values import with_all_genes
@@ -67,6 +67,10 @@ def markers(
         tables.append(table[table["p_value"] < _LARGEST_MARKER_P].assign(cluster=names[group]))
     found = pd.concat(tables[1:] or tables, ignore_index=True)[_NO_MARKERS.columns]
     found["cluster"] = pd.Categorical(found["cluster"], categories=names)
+    if "markers" in cells.uns and not _is_marker_table(cells.uns["markers"]):
+        spare = spare_name("markers", cells.uns)
+        cells.uns[spare] = cells.uns["markers"]
+        note(f"The uns['markers'] that the cells came with is kept as uns['{spare}'].")
     cells.uns["markers"] = found.astype({"gene": "category"})
     describes("markers", groups)
     return cells
@@ -90,7 +94,9 @@ def compare(
     inside = columns.cell_mask(cells.obs_names, first)
     outside = ~inside if second is None else columns.cell_mask(cells.obs_names, second)
     if (both := int(np.sum(inside & outside))) > 0:
-        raise CellkindError(f"The two sets share {both:,} cells. A cell can be on one side only.")
+        raise CellkindError(
+            f"The two sets share {counted(both, 'cell')}. A cell can be on one side only."
+        )
     sizes = np.array([inside.sum(), outside.sum()])
     if sizes.min() < FEWEST_CELLS:
         raise CellkindError(
@@ -104,6 +110,10 @@ def compare(
     sums = rank_sums(logs.genes(hopeful), sides, 2)
     totals = sums.detected.sum(axis=1), sums.unlogged.sum(axis=1)
     return _adjusted(_test(sums, totals, sizes, 0, whole.var_names[hopeful], rules), whole.n_vars)
+
+
+def _is_marker_table(value: object) -> bool:
+    return isinstance(value, pd.DataFrame) and value.columns.equals(_NO_MARKERS.columns)
 
 
 def _unlogged_sums(block: Block, sides: np.ndarray) -> np.ndarray:

@@ -72,7 +72,7 @@ def find_communities(
     _place_singletons(labels, graph, by_mean_weight=True)
     if neighbors is not None:
         _place_singletons(labels, sparse.csr_matrix(neighbors), by_mean_weight=False)
-    return _by_falling_size(labels), modularity
+    return by_falling_size(labels), modularity
 
 
 def _search(network: Network, method: _Method, starts: int, random: np.random.Generator) -> _Result:
@@ -159,6 +159,7 @@ def _place_singletons(
         labels[alone[linked]] = np.ravel(tally[linked].argmax(axis=1))
 
 
-def _by_falling_size(labels: np.ndarray) -> np.ndarray:
+def by_falling_size(labels: np.ndarray) -> np.ndarray:
+    """The same groups, numbered from 0 by falling size."""
     labels = pd.factorize(labels)[0]  # so that equal sizes go by their first node
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable")).astype(np.int32)[labels]

@@ -11,7 +11,7 @@ from cellkind.errors import CellkindError, counted, listing
 from cellkind.io.options import chosen
 from cellkind.journal import note
 from cellkind.matrix import find_values
-from cellkind.matrix.slots import ON_DISK, get_slot, leave_on_disk
+from cellkind.matrix.slots import RECIPES, get_slot, set_recipe
 
 FEATURES = "features"
 _TYPE_COLUMNS = ("feature_types", "feature_type")
@@ -93,12 +93,12 @@ def _other_types(genes: pd.DataFrame) -> np.ndarray:
 
 
 def _with_genes(cells: AnnData, keep: Callable[[pd.DataFrame], np.ndarray]) -> AnnData:
-    stored = {name: get_slot(cells, name) for name in cells.uns.get(ON_DISK, ())}
+    stored = {name: get_slot(cells, name) for name in cells.uns.get(RECIPES, ())}
     kept = cells[:, keep(cells.var)].copy()
     if kept.raw is not None:
         raw = kept.raw[:, keep(kept.raw.var)]
         kept.raw = AnnData(raw.X, var=raw.var.copy(), varm=dict(raw.varm))
     for name, (matrix, genes) in stored.items():
         mask = keep(genes)
-        leave_on_disk(kept, name, matrix.genes(mask), genes[mask] if name == "raw" else None)
+        set_recipe(kept, name, matrix.genes(mask), genes[mask] if name == "raw" else None)
     return kept

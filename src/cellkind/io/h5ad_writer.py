@@ -1,4 +1,4 @@
-"""Writing an AnnData as h5ad, a block at a time for the matrices that were left on disk."""
+"""Writing an AnnData as h5ad, a block at a time for the matrices that are recipes."""
 
 import errno
 import os
@@ -14,10 +14,10 @@ from anndata import AnnData
 from anndata.io import write_elem
 
 from cellkind.io.atomic import draining
-from cellkind.io.tables import storable_name
+from cellkind.io.tables import storable_names
 from cellkind.journal import note
 from cellkind.matrix import Matrix
-from cellkind.matrix.slots import ON_DISK, get_slot
+from cellkind.matrix.slots import RECIPES, get_slot
 from cellkind.matrix.sources import OnDisk, open_store
 from cellkind.parallel import ranges
 
@@ -32,7 +32,7 @@ def write_h5ad(cells: AnnData, path: Path) -> None:
         "var": cells.var,
         **{name: dict(getattr(cells, name)) for name in ("obsm", "varm", "obsp", "varp")},
         "layers": {name: layer for name, layer in cells.layers.items() if name is not None},
-        "uns": {key: value for key, value in cells.uns.items() if key != ON_DISK},
+        "uns": {key: value for key, value in cells.uns.items() if key != RECIPES},
         "X": cells.X,
         "raw": cells.raw,
     }
@@ -41,7 +41,7 @@ def write_h5ad(cells: AnnData, path: Path) -> None:
         for key, part in parts.items():
             if part is not None:
                 write_elem(file, key, _portable(part))
-        for name in cells.uns.get(ON_DISK, ()):
+        for name in cells.uns.get(RECIPES, ()):
             matrix, genes = get_slot(cells, name)
             if name == "raw":
                 _mark(file.create_group("raw"), "raw")
@@ -90,15 +90,12 @@ def _portable(part: Any) -> Any:
 
 def _keys(names: Iterable[object]) -> list[str]:
     """Names that HDF5 can hold: distinct, not empty, and without its separator."""
-    keys: dict[str, None] = {}
-    for name in map(str, names):
-        key = storable_name(name)
-        while key in keys or key in (".", "_index"):
-            key += "_"
+    names = list(map(str, names))
+    keys = storable_names(names).tolist()
+    for name, key in zip(names, keys, strict=True):
         if key != name:
             note(f"An h5ad file cannot hold the name '{name}', so it is '{key}' there.")
-        keys[key] = None
-    return list(keys)
+    return keys
 
 
 def _as_objects(names: pd.Index) -> pd.Index:

@@ -13,7 +13,7 @@ from cellkind.genes import repair_dates
 from cellkind.io.options import Options
 from cellkind.io.tables import storable_name
 from cellkind.journal import note
-from cellkind.matrix.slots import ON_DISK, get_slot, leave_on_disk
+from cellkind.matrix.slots import RECIPES, get_slot, set_recipe
 
 
 def gene_table(
@@ -52,10 +52,10 @@ def without_repeats(names: pd.Index, kind: str) -> pd.Index:
 def name_uniquely(cells: AnnData) -> None:
     """Apply `without_repeats` to cells and genes. Renamed genes stay in `var["gene_symbols"]`."""
     if not cells.obs_names.is_unique:
-        stored = {name: get_slot(cells, name) for name in cells.uns.get(ON_DISK, ())}
+        stored = {name: get_slot(cells, name) for name in cells.uns.get(RECIPES, ())}
         cells.obs_names = without_repeats(cells.obs_names, "cell")
         for name, (matrix, genes) in stored.items():
-            leave_on_disk(cells, name, matrix, genes if name == "raw" else None)
+            set_recipe(cells, name, matrix, genes if name == "raw" else None)
     _rename_genes(cells, _unique_genes)
 
 
@@ -66,13 +66,13 @@ def repair_gene_names(cells: AnnData) -> None:
 
 def _rename_genes(cells: AnnData, rename: Callable[[pd.DataFrame], pd.DataFrame]) -> None:
     """Rename in every table of genes. `rename` returns a table itself to leave it as it is."""
-    stored = {name: get_slot(cells, name) for name in cells.uns.get(ON_DISK, ())}
+    stored = {name: get_slot(cells, name) for name in cells.uns.get(RECIPES, ())}
     if (genes := rename(cells.var)) is not cells.var:
         cells.var = genes
     if cells.raw is not None and (genes := rename(cells.raw.var)) is not cells.raw.var:
         cells.raw = AnnData(cells.raw.X, var=genes, varm=dict(cells.raw.varm))
     for name, (matrix, genes) in stored.items():
-        leave_on_disk(cells, name, matrix, rename(genes) if name == "raw" else None)
+        set_recipe(cells, name, matrix, rename(genes) if name == "raw" else None)
 
 
 def _without_dates(genes: pd.DataFrame) -> pd.DataFrame:

@@ -18,6 +18,7 @@ from cellkind.io.options import Options
 from cellkind.io.saved_labels import apply_saved_labels
 from cellkind.journal import note, step
 from cellkind.matrix import find_values, row_totals
+from cellkind.matrix.values import whole_layer
 
 # Modules load when their format is met, because some bring a slow library with them.
 _READERS = {
@@ -90,7 +91,8 @@ def read(
             if values.kind != "log" and not unfiltered and each.format != "result":
                 cells = without_empty_droplets(cells, values.matrix, min_droplet_counts)
             add_sample(cells, each.sample, each.metadata)
-            samples[each.sample] = cells, find_values(cells, layer)
+            to_join = whole_layer(cells, layer) if len(inputs) > 1 else layer
+            samples[each.sample] = cells, find_values(cells, to_join)
     if len(samples) > 1:
         cells = join(samples)
         if layer not in (None, "X"):  # so that later steps find the values under the same name

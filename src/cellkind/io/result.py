@@ -9,6 +9,7 @@ import os
 import platform
 import shutil
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
@@ -28,7 +29,7 @@ from cellkind.io.h5ad_writer import write_h5ad
 from cellkind.io.hashes import sha256
 from cellkind.io.result_tables import result_tables
 from cellkind.journal import note, record, recording
-from cellkind.matrix.slots import ON_DISK
+from cellkind.matrix.slots import RECIPES
 
 FORMAT_VERSION = 1
 CELLS, REPORT, MANIFEST = "result.h5ad", "report.html", "run.json"
@@ -38,6 +39,7 @@ _TABLES = [
 ]
 FILES = (CELLS, *_TABLES, REPORT, MANIFEST)
 _UNFINISHED, _FINISHED, _PART = ".cellkind-unfinished-", ".cellkind-finished", ".part"
+_HEAD_BYTES = 2**24
 _LIBRARIES = ("cellkind", "anndata", "numba", "numpy", "pandas", "scipy")
 
 
@@ -90,7 +92,7 @@ def write_result(
 ) -> None:
     """Write the result's files; `provenance` adds entries to `run.json`."""
     folder = Path(folder)
-    recipes = [each.matrix for each in cells.uns.get(ON_DISK, {}).values()]
+    recipes = [each.matrix for each in cells.uns.get(RECIPES, {}).values()]
     check_output(folder, [matrix.source.path for matrix in recipes if matrix.on_disk])
     staging = folder / f"{_UNFINISHED}{os.getpid()}"
     try:
@@ -150,15 +152,20 @@ def _manifest(folder: Path) -> dict[str, Any]:
 
 
 def _fingerprint(path: Path, name: str) -> str:
-    # Hashing gigabytes would slow every run, and saving an h5ad anew changes its size.
-    return f"bytes:{path.stat().st_size}" if name == CELLS else f"sha256:{sha256(path)}"
+    if name != CELLS:
+        return f"sha256:{sha256(path)}"
+    # Hashing gigabytes would slow every run. Saving anew changes the size; the tables lie first.
+    with path.open("rb") as file:
+        return f"bytes:{path.stat().st_size} head:{zlib.crc32(file.read(_HEAD_BYTES)):08x}"
 
 
 def _keep_edited_files(folder: Path) -> None:
     """A file that the user changed, say by typing labels into it, is theirs now."""
     for name, fingerprint in _manifest(folder).get("files", {}).items():
         path = folder / name
-        if name in FILES and path.is_file() and _fingerprint(path, name) != fingerprint:
+        if name not in FILES or not path.is_file():
+            continue
+        if not set(fingerprint.split()) <= set(_fingerprint(path, name).split()):
             copies = (path.with_stem(f"{path.stem}-edited-{number}") for number in count(1))
             copy = next(copy for copy in copies if not copy.exists())
             path.rename(copy)

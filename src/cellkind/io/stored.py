@@ -9,7 +9,7 @@ from anndata.io import read_elem
 from cellkind.errors import CellkindError
 from cellkind.journal import note
 from cellkind.matrix import Matrix
-from cellkind.matrix.slots import leave_on_disk
+from cellkind.matrix.slots import set_recipe
 from cellkind.matrix.sources import OnDisk, open_store
 from cellkind.memory import BYTES_PER_VALUE, budget, bytes_for_labels, bytes_for_run, check_fits
 from cellkind.parallel import on_cluster
@@ -60,7 +60,7 @@ def open_stored(path: str | Path) -> AnnData:
             shape = _shape(element)
             if shape != (cells.n_obs, cells.n_vars if genes is None else len(genes)):
                 raise CellkindError(f"{path} is damaged: '{key}' does not fit its cells and genes.")
-            leave_on_disk(cells, name, Matrix.of(OnDisk(path, key, shape)), genes)
+            set_recipe(cells, name, Matrix.of(OnDisk(path, key, shape)), genes)
     note(f"The values of {path.name} stay on disk and are read in blocks.")
     return cells
 

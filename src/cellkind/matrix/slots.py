@@ -1,7 +1,7 @@
-"""The matrices of an AnnData by name ("X", "raw" or a layer), in memory or left on disk.
+"""The matrices of an AnnData by name ("X", "raw" or a layer), as arrays or as recipes.
 
-A matrix left on disk is absent from `X` and `layers`. Its recipe is in `uns["on_disk"]` with the
-names of its cells and genes, so the AnnData can be subset like any other.
+A recipe, such as that of a matrix left on disk, is absent from `X` and `layers`. It is in `uns`
+with the names of its cells and genes, so the AnnData can be subset like any other.
 """
 
 from dataclasses import dataclass, replace
@@ -14,12 +14,12 @@ from anndata import AnnData
 from cellkind.errors import CellkindError, listing
 from cellkind.matrix.blocked import Matrix
 
-ON_DISK = "on_disk"
+RECIPES = "cellkind_recipes"
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
-    """A matrix on disk, with the names of its rows and the table of its columns."""
+    """A recipe, with the names of its rows and the table of its columns."""
 
     matrix: Matrix
     cells: pd.Index
@@ -32,7 +32,7 @@ class Stored:
 def slot_names(cells: AnnData) -> list[str]:
     """The names of all matrices."""
     names = ["X"] * (cells.X is not None) + [name for name in cells.layers if name is not None]
-    return names + ["raw"] * (cells.raw is not None) + list(cells.uns.get(ON_DISK, ()))
+    return names + ["raw"] * (cells.raw is not None) + list(cells.uns.get(RECIPES, ()))
 
 
 def get_slot(cells: AnnData, name: str) -> tuple[Matrix, pd.DataFrame]:
@@ -41,7 +41,7 @@ def get_slot(cells: AnnData, name: str) -> tuple[Matrix, pd.DataFrame]:
         raise CellkindError(
             f"There is no matrix '{name}'. The matrices are: {listing(slot_names(cells))}."
         )
-    if (stored := cells.uns.get(ON_DISK, {}).get(name)) is not None:
+    if (stored := cells.uns.get(RECIPES, {}).get(name)) is not None:
         matrix = stored.matrix
         if not stored.cells.equals(cells.obs_names):
             matrix = matrix.cells(_positions(stored.cells, cells.obs_names))
@@ -58,19 +58,19 @@ def get_slot(cells: AnnData, name: str) -> tuple[Matrix, pd.DataFrame]:
 def set_slot(cells: AnnData, name: str, matrix: Matrix, sizes: np.ndarray | None = None) -> None:
     """Make a matrix `X` or a layer: as a recipe if it is lazy, otherwise as CSR."""
     if matrix.lazy:
-        leave_on_disk(cells, name, matrix)
+        set_recipe(cells, name, matrix)
     elif name == "X":
         cells.X = matrix.to_scipy(sizes)
     else:
         cells.layers[name] = matrix.to_scipy(sizes)
 
 
-def leave_on_disk(
+def set_recipe(
     cells: AnnData, name: str, matrix: Matrix, genes: pd.DataFrame | None = None
 ) -> None:
-    """Give the cells a matrix that stays on disk. Only "raw" has `genes` of its own."""
+    """Give the cells a matrix without loading it. Only "raw" has `genes` of its own."""
     stored = Stored(matrix, cells.obs_names, cells.var[[]] if genes is None else genes)
-    cells.uns[ON_DISK] = {**cells.uns.get(ON_DISK, {}), name: stored}
+    cells.uns[RECIPES] = {**cells.uns.get(RECIPES, {}), name: stored}
 
 
 def without_copies(cells: AnnData) -> AnnData:
@@ -78,10 +78,10 @@ def without_copies(cells: AnnData) -> AnnData:
 
     For callers that only write the result. A matrix that each pass would have to convert stays.
     """
-    for name in [name for name in slot_names(cells) if name not in cells.uns.get(ON_DISK, ())]:
+    for name in [name for name in slot_names(cells) if name not in cells.uns.get(RECIPES, ())]:
         array = cells.X if name == "X" else cells.layers.get(name)
         if getattr(array, "format", None) == "csr" and array.has_canonical_format:
-            leave_on_disk(cells, name, replace(Matrix.of(array), lazy=True))
+            set_recipe(cells, name, replace(Matrix.of(array), lazy=True))
             if name == "X":
                 cells.X = None
             else:

@@ -11,13 +11,14 @@ from cellkind.errors import CellkindError, listing
 from cellkind.journal import note
 from cellkind.matrix.block import NegativeValuesError
 from cellkind.matrix.blocked import Matrix
-from cellkind.matrix.slots import get_slot, leave_on_disk, slot_names
+from cellkind.matrix.slots import get_slot, set_recipe, slot_names
 from cellkind.matrix.sums import row_totals
 
 Kind = Literal["counts", "linear", "log"]
 
 # log2 of a million is 20, and no log scale in use goes much beyond that.
 LARGEST_LOG_VALUE = 30
+_MOST_VARIABLE_GENES = 6000
 _SAMPLED_STRETCHES, _STRETCH_CELLS = 8, 32
 # Layers that hold a part of each gene's molecules, or values that a model made up.
 NOT_THE_COUNTS = {"spliced", "unspliced", "ambiguous", "nascent", "mature", "scale.data"}
@@ -64,6 +65,17 @@ def find_values(cells: AnnData, layer: str | None = None) -> Values:
     return best
 
 
+def whole_layer(cells: AnnData, layer: str | None) -> str | None:
+    """The matrix for work that needs all genes: "raw" if the others hold just the variable ones."""
+    if layer or "raw" not in slot_names(cells):
+        return layer
+    matrix, genes = get_slot(cells, "raw")
+    if cells.n_vars > min(len(genes) / 2, _MOST_VARIABLE_GENES) or not kind_of(matrix):
+        return None
+    note(f"Took 'raw', which has {len(genes):,} genes and not {cells.n_vars:,} (--layer chooses).")
+    return "raw"
+
+
 def counts(cells: AnnData, purpose: str) -> Matrix:
     """The counts of the genes in `var`, or an error saying that `purpose` needs them."""
     found = find_values(cells)
@@ -95,7 +107,7 @@ def with_all_genes(cells: AnnData, *, needs_counts: bool = False) -> AnnData:
         return cells
     note(f"Took all {len(genes):,} genes of 'raw', not the {cells.n_vars:,} of 'X'.")
     whole = AnnData(obs=cells.obs[[]], var=genes.copy())
-    leave_on_disk(whole, "X", matrix)
+    set_recipe(whole, "X", matrix)
     return whole
 
 
@@ -112,7 +124,7 @@ def on_var_genes(cells: AnnData, found: Values) -> Matrix:
 def kind_of(matrix: Matrix) -> Kind | None:
     """What a matrix holds, judged from a few hundred cells; None for scaled values."""
     try:
-        values = _sample(matrix).load().values
+        values = sample(matrix).load().values
     except NegativeValuesError:
         return None
     if np.all(values == np.floor(values)):
@@ -120,7 +132,8 @@ def kind_of(matrix: Matrix) -> Kind | None:
     return "log" if values.max() <= LARGEST_LOG_VALUE else "linear"
 
 
-def _sample(matrix: Matrix) -> Matrix:
+def sample(matrix: Matrix) -> Matrix:
+    """A few hundred cells from all over the matrix."""
     starts = np.linspace(0, matrix.n_cells, _SAMPLED_STRETCHES, endpoint=False).astype(int)
     rows = np.unique(starts[:, None] + np.arange(_STRETCH_CELLS))
     return matrix.cells(rows[rows < matrix.n_cells])
@@ -128,6 +141,6 @@ def _sample(matrix: Matrix) -> Matrix:
 
 def _sums_to_a_constant(matrix: Matrix) -> bool:
     """Whether the values, with the log undone, give the same total in every cell."""
-    totals = np.asarray(_sample(matrix).load().to_scipy().expm1().sum(axis=1)).ravel()
+    totals = np.asarray(sample(matrix).load().to_scipy().expm1().sum(axis=1)).ravel()
     totals = totals[totals > 0]
     return bool(totals.std() < 0.2 * totals.mean())

@@ -15,13 +15,8 @@ from cellkind.plots import marks
 from cellkind.plots.inputs import MOST_NAMES, at_most
 from cellkind.plots.palette import MISSING_COLOR, PALETTE, colors_for
 from cellkind.plots.sheet import Sheet
+from cellkind.preprocess.qc_limits import MEASURE_TITLES, limits_of
 
-# Each measure's axis label and limits.
-_MEASURES = {
-    "n_genes": ("Genes per cell", ["min_genes", "max_genes"]),
-    "n_counts": ("Counts per cell", ["min_counts", "max_counts"]),
-    "percent_mt": ("Mitochondrial counts (%)", ["max_mt"]),
-}
 _REMOVED = "#444444"
 _LIMIT: dict[str, Any] = {"color": marks.ALERT, "linewidth": 1, "linestyle": (0, (3, 1.5))}
 
@@ -98,10 +93,10 @@ def qc_scatter(cells: AnnData, *, sample: str | None = None) -> Figure:
 def _all_cells(cells: AnnData) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The measures of kept and removed cells, and the limits of their samples."""
     limits, removed = (made_by("qc", cells.uns, key) for key in ("qc_limits", "removed"))
-    names = ["sample", *_MEASURES]
+    names = ["sample", *MEASURE_TITLES]
     kept = pd.DataFrame({name: column(cells.obs, name, "this plot") for name in names})
     parts = [kept.assign(removed=False), removed[names].assign(removed=True)]
-    types = {"sample": str} | dict.fromkeys(_MEASURES, float)
+    types = {"sample": str} | dict.fromkeys(MEASURE_TITLES, float)
     table = pd.concat([part.astype(types) for part in parts], ignore_index=True)
     # A log axis has no place for zero, so empty cells are drawn at 1.
     table[["n_genes", "n_counts"]] = table[["n_genes", "n_counts"]].clip(lower=1)
@@ -109,20 +104,20 @@ def _all_cells(cells: AnnData) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _measured(table: pd.DataFrame) -> list[str]:
-    return [measure for measure in _MEASURES if table[measure].notna().any()]
+    return [measure for measure in MEASURE_TITLES if table[measure].notna().any()]
 
 
 def _limits_on(limits: pd.DataFrame, measure: str) -> list[tuple[str, float]]:
     """The limits of a measure that are switched on, each with its sample."""
     return [
         (str(sample), limit)
-        for name in _MEASURES[measure][1]
+        for name in limits_of(measure)
         for sample, limit in limits[name].items()
         if 0 < limit < np.inf
     ]
 
 
 def _describe(axes: Axes, direction: str, measure: str) -> None:
-    axes.set(**{f"{direction}label": _MEASURES[measure][0]})
+    axes.set(**{f"{direction}label": MEASURE_TITLES[measure]})
     if measure != "percent_mt":
         marks.log_scale(axes, direction)

@@ -8,7 +8,7 @@ import pandas as pd
 from anndata import AnnData
 
 from cellkind import columns
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, counted
 from cellkind.journal import note, step
 from cellkind.parallel import thread_count
 
@@ -79,7 +79,9 @@ def check_batches(obs: pd.DataFrame, batch: str | Sequence[str]) -> dict[str, np
     for name in columns.as_list(batch):
         groups = columns.groups(obs, name, "batches")
         if missing := int(np.sum(groups.codes < 0)):
-            raise CellkindError(f"{missing:,} cells have no value in '{name}'. Give each a batch.")
+            raise CellkindError(
+                f"'{name}' has no value for {counted(missing, 'cell')}. Give each a batch."
+            )
         if len(groups.categories) > (most := min(MOST_BATCHES, len(obs) // 2)):
             raise CellkindError(
                 f"'{name}' has {len(groups.categories):,} values, but these cells allow at most "

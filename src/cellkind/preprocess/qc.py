@@ -13,15 +13,15 @@ from cellkind.errors import CellkindError, listing
 from cellkind.genes import is_mitochondrial
 from cellkind.journal import note, step
 from cellkind.matrix import Values, find_values
-from cellkind.matrix.slots import ON_DISK, get_slot, set_slot, slot_names
-from cellkind.matrix.values import NOT_THE_COUNTS, kind_of
+from cellkind.matrix.slots import RECIPES, get_slot, set_slot, slot_names
+from cellkind.matrix.values import NOT_THE_COUNTS, kind_of, whole_layer
 from cellkind.preprocess.qc_limits import USUAL_MIN_GENES, limits_per_sample, reasons
 from cellkind.preprocess.survey import survey
 from cellkind.presets import with_preset
 
 # Results that describe the whole set of cells, and so do not hold for what is left of it.
 _OUTDATED = {
-    ON_DISK,
+    RECIPES,
     "cluster_labels",
     "log1p",
     "markers",
@@ -62,7 +62,7 @@ def qc(
         max_mt=max_mt,
         min_cells=min_cells,
     )
-    values = find_values(cells, layer)
+    values = find_values(cells, whole_layer(cells, layer))
     if values.kind == "log" and {"min_counts", "max_counts"} & set(given):
         raise CellkindError("A limit on counts needs counts, and these cells have only log values.")
     kept_genes, mt, measures = _measure(values, given.pop("min_cells", 0), given.get("min_genes"))

@@ -6,8 +6,13 @@ import pandas as pd
 USUAL_MIN_GENES = 200
 USUAL_MAX_MT = 10.0
 _MADS = 4
-_SD_PER_MAD = 1.4826
+SD_PER_MAD = 1.4826
 
+MEASURE_TITLES = {
+    "n_genes": "Genes per cell",
+    "n_counts": "Counts per cell",
+    "percent_mt": "Mitochondrial counts (%)",
+}
 # Each limit's measure, and how a reason words it. A lower limit is allowed and an upper one is not.
 _RULES = {
     "min_genes": ("n_genes", "fewer than {:g} genes"),
@@ -16,6 +21,11 @@ _RULES = {
     "max_counts": ("n_counts", "{:g} counts or more"),
     "max_mt": ("percent_mt", "{:g} % mitochondrial or more"),
 }
+
+
+def limits_of(measure: str) -> list[str]:
+    """The names of the limits on a measure."""
+    return [name for name, (limited, _) in _RULES.items() if limited == measure]
 
 
 def limits_per_sample(measures: pd.DataFrame, given: dict[str, float]) -> pd.DataFrame:
@@ -50,7 +60,7 @@ def _fitted(cells: pd.DataFrame) -> dict[str, float]:
     mt = cells["percent_mt"][cells["n_genes"] >= min_genes].dropna()
     max_mt = np.inf
     if len(mt):
-        spread = _SD_PER_MAD * (mt - mt.median()).abs().median()
+        spread = SD_PER_MAD * (mt - mt.median()).abs().median()
         max_mt = max(USUAL_MAX_MT, np.floor(10 * (mt.median() + _MADS * spread) + 1) / 10)
     return {
         "min_genes": min_genes,

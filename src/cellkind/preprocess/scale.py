@@ -1,5 +1,6 @@
 """Scaling genes, kept as a recipe and never as a dense matrix."""
 
+import zlib
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,8 +10,9 @@ from anndata import AnnData
 from cellkind.columns import as_list, made_by
 from cellkind.errors import CellkindError, listing
 from cellkind.journal import note, step
-from cellkind.matrix import Block, log_values
+from cellkind.matrix import Block, Matrix, log_values
 from cellkind.matrix.sums import mean_and_variance
+from cellkind.matrix.values import sample
 from cellkind.preprocess.features import Dense, Features, Scaled
 from cellkind.preprocess.regress import design_matrix, regressed
 from cellkind.preprocess.sctransform import pearson_residuals
@@ -39,9 +41,9 @@ def scale(
     for name in names:
         kind = "a number" if pd.api.types.is_numeric_dtype(cells.obs[name]) else "categories"
         note(f"Regressing out '{name}' as {kind}.")
-    mean, variance = mean_and_variance(log_values(cells))
+    mean, variance = mean_and_variance(logs := log_values(cells))
     cells.var["scale_mean"], cells.var["scale_sd"] = mean, np.sqrt(variance)
-    cells.uns["scale"] = {"max_value": float(max_value), "n_cells": cells.n_obs}
+    cells.uns["scale"] = {"max_value": float(max_value), "of": _fingerprint(logs)}
     if names:
         cells.uns["scale"]["regress"] = names
     return cells
@@ -63,15 +65,21 @@ def scaled_values(cells: AnnData, genes: Sequence[str] | None = None) -> pd.Data
 
 
 def features_of(cells: AnnData, chosen: np.ndarray) -> Features:
-    """The scaled values of some genes (a mask), scaling first if not yet done for these cells."""
+    """The scaled values of some genes (a mask), scaling first if not yet done for these values."""
     settings = cells.uns.get("scale", {})
     max_value, names = settings.get("max_value", 10.0), list(settings.get("regress", ()))
     if "sctransform" in cells.uns:
         return regressed(pearson_residuals(cells, chosen), design_matrix(cells.obs, names), None)
-    logs = log_values(cells).genes(chosen)
+    all_logs = log_values(cells)
+    logs = all_logs.genes(chosen)
     if names:
         return regressed(Dense(logs, Block.to_dense), design_matrix(cells.obs, names), max_value)
-    if settings.get("n_cells") != cells.n_obs:
+    if settings.get("of") != _fingerprint(all_logs):
         scale(cells, max_value=max_value)
     genes = cells.var[chosen]
     return Scaled(logs, genes["scale_mean"].to_numpy(), genes["scale_sd"].to_numpy(), max_value)
+
+
+def _fingerprint(logs: Matrix) -> str:
+    """What changes when cells are removed or normalised anew, by cellkind or by the user."""
+    return f"{logs.n_cells} cells, {zlib.crc32(sample(logs).load().values.data):08x}"

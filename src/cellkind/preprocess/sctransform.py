@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from cellkind.errors import CellkindError
+from cellkind.errors import CellkindError, counted
 from cellkind.jit import kernel
 from cellkind.journal import fact, note, step
 from cellkind.matrix import Block, Matrix, counts, row_totals
@@ -59,7 +59,8 @@ def sctransform(
             "Choose genes by vst instead."
         )
     if not modelled.all():
-        note(f"sctransform leaves out {np.sum(~modelled):,} genes seen in under {min_cells} cells.")
+        rare = counted(np.sum(~modelled), "gene")
+        note(f"sctransform leaves out {rare} seen in under {min_cells} cells.")
     fact("genes_modelled", int(modelled.sum()))
 
     matrix, grid = matrix.genes(modelled), DepthGrid.of(np.log10(depths))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cellkind.preprocess.qc_limits import SD_PER_MAD
 from cellkind.preprocess.sctransform_fit import Model
 
 FITTED_GENES = 2000
@@ -77,7 +78,7 @@ def _outliers(parameters: np.ndarray, abundance: np.ndarray) -> np.ndarray:
     for bins in (np.floor(places), np.floor(places + 0.5)):
         for members in bins == np.unique(bins)[:, None]:
             distances = np.abs(parameters[members] - np.median(parameters[members], axis=0))
-            far[members] &= distances > _OUTLIER_MADS * 1.4826 * np.median(distances, axis=0)
+            far[members] &= distances > _OUTLIER_MADS * SD_PER_MAD * np.median(distances, axis=0)
     outliers = far.sum(axis=1) > 0
     return outliers & ~outliers.all()  # among very few genes, each may stand out in some way
 

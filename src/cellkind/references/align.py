@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cellkind.errors import CellkindError, listing
+from cellkind.errors import CellkindError, counted, listing
 from cellkind.genes.match import match_names
 from cellkind.genes.names import names_of, sampled
 from cellkind.genes.species import MIXED, SPECIES, organism_of
@@ -41,7 +41,9 @@ def align(
         )
     _check_marker_share(reference, means, shared, genes)
     if repeats := np.count_nonzero(rows >= 0) - len(shared):
-        note(f"Genes that the cells have more than once are summed (repeats: {repeats:,}).")
+        note(
+            f"Genes that the cells have more than once are summed: {counted(repeats, 'extra row')}."
+        )
     return reference.with_genes(shared), np.where(rows >= 0, np.searchsorted(shared, rows), -1)
 
 
@@ -71,7 +73,8 @@ def _check_marker_share(
             f"labels apart. {_examples(genes.index, missing)}"
         )
     warning = " Similar labels will be hard to tell apart." if share < _LOW_MARKER_SHARE else ""
-    note(f"Found {found} marker genes of {reference.name} ({share:.0%}).{warning}")
+    percent = f" ({min(share, 0.99):.0%})" if share < 1 else ""
+    note(f"Found {found} marker genes of {reference.name}{percent}.{warning}")
     fact(f"marker share of {reference.name}", share)
 
 

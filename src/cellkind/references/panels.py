@@ -9,7 +9,7 @@ from cellkind.errors import CellkindError
 from cellkind.io.files import reading
 from cellkind.io.read import read_as_stored
 from cellkind.journal import note, step
-from cellkind.references.catalogue import panel_name, unknown_name
+from cellkind.references.catalogue import STARTER, panel_name, unknown_name
 from cellkind.references.download import (
     DownloadError,
     address,
@@ -75,7 +75,8 @@ def _keep(reference: Reference) -> None:
 def _downloaded(name: str) -> Reference:
     way_out = (
         f"Run 'cellkind reference fetch {name}' where there is a network and copy the file it "
-        f"names into {cache_folder()}, or set CELLKIND_MIRROR to another address."
+        f"names into {cache_folder()}, or set CELLKIND_MIRROR to another address. "
+        f"For human blood, -r {STARTER} needs no network."
     )
     with downloading(name, HOST, way_out) as folder:
         download(_address(PROJECT, name, VERSION, "..manifest"), folder / "manifest")

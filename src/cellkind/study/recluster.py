@@ -10,7 +10,7 @@ from cellkind.differential.markers import markers
 from cellkind.errors import CellkindError
 from cellkind.graph.steps import cluster, neighbors, umap
 from cellkind.journal import note, record
-from cellkind.matrix.slots import ON_DISK, get_slot, set_slot
+from cellkind.matrix.slots import RECIPES, get_slot, set_slot
 from cellkind.matrix.values import with_all_genes
 from cellkind.preprocess.harmony import harmony
 from cellkind.preprocess.normalize import normalize
@@ -87,7 +87,7 @@ def _on_all_genes(subset: AnnData, *, needs_counts: bool) -> AnnData:
     whole = with_all_genes(subset, needs_counts=needs_counts)
     if whole is subset:
         return subset
-    uns = {key: value for key, value in subset.uns.items() if key != ON_DISK}
+    uns = {key: value for key, value in subset.uns.items() if key != RECIPES}
     widened = AnnData(obs=subset.obs, var=whole.var, obsm=dict(subset.obsm), uns=uns)
     set_slot(widened, "X", get_slot(whole, "X")[0])
     return normalize(widened)

@@ -11,9 +11,9 @@ from cellkind.annotation.call.neighborhoods import Neighborhoods
 from cellkind.annotation.call.opinions import marker_genes, marker_readings, sharpness
 from cellkind.annotation.call.profiles import Profiles, bulk_twins
 from cellkind.annotation.call.query import Query
-from cellkind.annotation.singler.confidence import MAD_TO_SD
 from cellkind.matrix import Matrix
 from cellkind.parallel import over_ranges
+from cellkind.preprocess.qc_limits import SD_PER_MAD
 
 PIECE = 8192
 SAMPLED_CELLS = 2000
@@ -103,7 +103,7 @@ def _rare_cells(near: Neighborhoods, votes: np.ndarray, scores: np.ndarray) -> n
         sample, outvoted = scores[evenly(members)], members[votes[members] != label]
         leads, own = sample - sample[:, [label]], votes[outvoted]
         usual = np.median(leads, axis=0)
-        spread = MAD_TO_SD * np.median(np.abs(leads - usual), axis=0)[own]
+        spread = SD_PER_MAD * np.median(np.abs(leads - usual), axis=0)[own]
         lead = scores[outvoted, own] - scores[outvoted, label] - usual[own]
         together = is_rare[own] & np.any(votes[near.cells[outvoted, 1:]] == own[:, None], axis=1)
         found.append(outvoted[lead > np.where(together, CLEAR_LEAD, FAR_LEAD) * spread])

@@ -10,7 +10,7 @@ from cellkind.graph.communities import find_communities
 from cellkind.graph.nearest import nearest_neighbors
 from cellkind.graph.snn import snn_graph
 from cellkind.matrix import Matrix
-from cellkind.matrix.slots import leave_on_disk
+from cellkind.matrix.slots import set_recipe
 from cellkind.matrix.sums import mean_and_variance
 from cellkind.preprocess.pca import pca
 from cellkind.preprocess.variable_genes import variable_genes
@@ -98,7 +98,7 @@ def _principal_components(counts: Matrix) -> np.ndarray:
     if varying < 2:
         return np.empty((counts.n_cells, 0))
     scratch = AnnData(shape=(counts.n_cells, counts.n_genes))
-    leave_on_disk(scratch, "counts", counts)
+    set_recipe(scratch, "counts", counts)
     variable_genes(scratch, n_genes=min(VARIABLE_GENES, varying))
     return pca(scratch, components=min(PCS, varying, counts.n_cells - 1)).obsm["X_pca"]
 

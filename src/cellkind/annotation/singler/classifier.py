@@ -25,6 +25,7 @@ from cellkind.annotation.singler.training import Trained, train
 from cellkind.errors import CellkindError
 from cellkind.genes.names import names_of
 from cellkind.matrix import Matrix, Values, find_values
+from cellkind.matrix.values import whole_layer
 from cellkind.references.load import load_reference
 from cellkind.references.reference import Reference
 
@@ -69,13 +70,15 @@ class Classifier:
 
     def predict(self, cells: AnnData, *, layer: str | None = None) -> pd.DataFrame:
         """The `singler_*` columns that `ck.annotate` would write; the cells are not changed."""
-        results = self.classify(self.prepare(find_values(cells, layer)))
+        results = self.classify(self.prepare(find_values(cells, whole_layer(cells, layer))))
         table = pd.concat([result.columns() for result in results.values()], axis=1)
         return table.set_axis(cells.obs_names)
 
     def scores(self, cells: AnnData, *, layer: str | None = None) -> pd.DataFrame:
         """The first-pass score of each cell for each label."""
-        scores = self.classify(self.prepare(find_values(cells, layer)))[PRIMARY].scores
+        scores = self.classify(self.prepare(find_values(cells, whole_layer(cells, layer))))[
+            PRIMARY
+        ].scores
         return scores.set_axis(cells.obs_names)
 
     def prepare(self, values: Values) -> Matrix:

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from cellkind.preprocess.qc_limits import SD_PER_MAD
+
 MADS = 3
-MAD_TO_SD = 1.4826
 SIGNIFICANCE = 0.05
 
 
@@ -20,7 +21,7 @@ def low_for_their_label(leads: np.ndarray, labels: np.ndarray) -> np.ndarray:
         members = np.flatnonzero(labels == label)
         own = leads[members]
         middle = np.median(own)
-        low[members] = own < middle - MADS * MAD_TO_SD * np.median(np.abs(own - middle))
+        low[members] = own < middle - MADS * SD_PER_MAD * np.median(np.abs(own - middle))
     return low
 
 

@@ -12,6 +12,7 @@ from scipy.spatial.distance import cdist
 from cellkind.annotation.singler.results import PRIMARY
 from cellkind.annotation.singler.stored import SCORE_CLUSTER, scores_of
 from cellkind.errors import CellkindError, whole_number
+from cellkind.graph.communities import by_falling_size
 from cellkind.graph.kmeans import kmeans
 from cellkind.journal import note, step
 
@@ -51,10 +52,9 @@ def cluster_by_scores(
         points, groups = kmeans(points, min(_CENTRES, len(points)), rounds=10, sample_per_centre=25)
         note(f"Ward's method started from {len(points):,} k-means groups (see exact_cells).")
     clusters = ward(points, np.bincount(groups), n_clusters)[groups]
-    by_size = np.argsort(-np.bincount(clusters), kind="stable")
     codes = np.full(cells.n_obs, -1)
-    codes[scored] = np.argsort(by_size)[clusters]
-    cells.obs[key] = pd.Categorical.from_codes(codes, [str(n) for n in range(len(by_size))])
+    codes[scored] = by_falling_size(clusters)
+    cells.obs[key] = pd.Categorical.from_codes(codes, [str(n) for n in range(codes.max() + 1)])
     return cells
 
 
