@@ -56,7 +56,11 @@ def test_one_batch_is_left_alone(caplog):
 def test_refusals(monkeypatch):
     cells = shifted()
     cells.obs["gaps"], cells.obs["barcode"] = [None, *"a" * 599], cells.obs_names
-    for batch, message in ("gaps", "no value for 1 cell"), ("barcode", "at most 300"), ("x", "columns"):
+    for batch, message in (
+        ("gaps", "no value for 1 cell"),
+        ("barcode", "at most 300"),
+        ("x", "columns"),
+    ):
         with pytest.raises(ck.CellkindError, match=message):
             ck.harmony(cells, batch)
     with pytest.raises(ck.CellkindError, match="theta of 0 or more"):

@@ -140,7 +140,7 @@ def umap(
 def tsne(
     cells: AnnData, *, pcs: int | None = None, perplexity: float = 30, seed: int = 0
 ) -> AnnData:
-    """Lay the cells out in two dimensions with openTSNE.
+    """Lay the cells out in two dimensions with t-SNE.
 
     Writes `obsm["X_tsne"]`.
 
