@@ -84,7 +84,9 @@ def run(
     with ck.workers(threads=threads, scheduler=scheduler):
         preflight = Preflight(reference, annotate, annotation)
         cells = cells() if callable(cells) else cells
-        preflight.check(cells, layer, memory, regress, batch, by_sctransform)
+        count_limit = None if min_counts is max_counts is None else "A limit on counts"
+        needs_counts = "sctransform" if by_sctransform else count_limit
+        layer = preflight.check(cells, layer, memory, regress, batch, needs_counts)
 
         cells = ck.qc(
             cells,

@@ -53,15 +53,19 @@ class Preflight:
         memory: str | float | None,
         regress: Names,
         batch: Names,
-        needs_counts: bool,
-    ) -> None:
-        """Refuse a run that cannot fit, names a column that is absent, or has the wrong species."""
+        needs_counts: str | None,
+    ) -> str | None:
+        """Refuse a run that cannot fit, names a column that is absent, or has the wrong species.
+
+        `needs_counts` names what does, if anything. Returns the matrix for QC to take.
+        """
         if not isinstance(cells, AnnData):
             raise CellkindError("ck.run takes an AnnData; ck.read makes one from a file.")
         with recording("check", self.entry):
-            values = find_values(cells, whole_layer(cells, layer))
+            layer = whole_layer(cells, layer, needs_counts=bool(needs_counts))
+            values = find_values(cells, layer)
             if needs_counts and values.kind == "log":
-                counts(cells, "sctransform")
+                counts(cells, needs_counts)
             later = pd.DataFrame(columns=[*dict.fromkeys([*cells.obs, *_MADE_BY_QC])])
             for name in columns.as_list(regress):
                 columns.column(later, name, "--regress")
@@ -74,6 +78,7 @@ class Preflight:
             held, copies = values.matrix.bytes_held, 1 if values.matrix.lazy else 2
             needed = bytes_for_run(cells.n_obs, held, n_labels(self.references), copies)
             check_fits(needed, memory, "This run")
+        return layer
 
     def _check_references(self, genes: pd.DataFrame) -> None:
         from cellkind.references.align import align

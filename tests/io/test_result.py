@@ -221,3 +221,24 @@ def test_an_h5ad_that_was_edited_in_place_is_kept(folder):
         file["obs/label/codes"][0] = 2
     ck.write(typed_cells(), folder, report=False)
     assert ck.read(folder / "result-edited-1.h5ad").obs["label"].iloc[0] == "type 2"
+
+
+def test_an_interrupted_write_does_not_wait_for_the_report(folder, monkeypatch):
+    started, may_end, ended = (threading.Event() for _ in range(3))
+
+    def slow_report(*_):
+        started.set()
+        may_end.wait(20)
+        ended.set()
+
+    def interrupted(*_):
+        started.wait(20)
+        raise KeyboardInterrupt
+
+    before = contents(folder)
+    monkeypatch.setattr(result, "write_h5ad", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        result.write_result(typed_cells(), folder, report=slow_report)
+    assert not ended.is_set()
+    may_end.set()
+    assert contents(folder) == before

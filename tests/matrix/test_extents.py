@@ -87,6 +87,20 @@ def test_a_damaged_chunk_is_named(tmp_path, on_disk):
 @pytest.mark.parametrize("mode", ["r", "r+"])
 def test_a_file_that_the_user_has_open_is_read(tmp_path, mode, on_disk):
     counts = counts_file(path := tmp_path / "cells.h5ad")
-    with h5py.File(path, mode):
+    with h5py.File(path, mode) as file:
+        if mode == "r+":
+            for name in ("data", "indices"):  # unchunked, so that small edits wait in a buffer
+                file["X"][name] = file["X"].pop(name)[:]
+            file.flush()
+            values = file["X/data"]
+            values[0] = counts[0, np.flatnonzero(counts[0])[0]] = 777
         cells = ck.read(path, on_disk=on_disk, unfiltered=True)
         np.testing.assert_array_equal(find_values(cells).matrix.load().to_dense(), counts)
+
+
+@pytest.mark.parametrize("dtype", ["f2", ">f4"])
+def test_types_that_scipy_lacks_are_converted(tmp_path, dtype):
+    counts = counts_file(path := tmp_path / "cells.h5ad")
+    with h5py.File(path, "r+") as file:
+        file["X/data"] = file["X"].pop("data")[:].astype(dtype)
+    np.testing.assert_array_equal(ck.read(path, unfiltered=True)[:5].copy().X.toarray(), counts[:5])

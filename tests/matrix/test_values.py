@@ -70,3 +70,10 @@ def test_counts_of_the_variable_genes_do_not_hide_the_rest(logged, tmp_path):
     assert ck.explain(cells, 0).label == "type 0"
     ck.write(ck.markers(cells, groups="label"), tmp_path)
     assert len(Viewer(tmp_path).content()["genes"]) == 400
+
+
+@pytest.mark.parametrize("options", [{"sctransform": True}, {"min_counts": 1}])
+def test_a_run_that_needs_counts_leaves_a_logged_raw(options):
+    cells = typed_cells()
+    cells.raw = ck.normalize(cells.copy())
+    assert ck.run(cells[:, :150].copy(), annotate=False, **options).n_vars == 150

@@ -7,11 +7,12 @@ do its files replace the old ones. If the process dies in between, the next read
 import json
 import os
 import platform
+import secrets
 import shutil
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -94,7 +95,7 @@ def write_result(
     folder = Path(folder)
     recipes = [each.matrix for each in cells.uns.get(RECIPES, {}).values()]
     check_output(folder, [matrix.source.path for matrix in recipes if matrix.on_disk])
-    staging = folder / f"{_UNFINISHED}{os.getpid()}"
+    staging = folder / f"{_UNFINISHED}{os.getpid()}-{secrets.token_hex(4)}"
     try:
         with explaining_write_errors(folder):
             _remove_abandoned(folder)
@@ -132,10 +133,16 @@ def _write_parts(
         if report:
             report(cells, parts[REPORT])
 
-    with ThreadPoolExecutor(1) as beside:  # the h5ad spends most of its time in the system
-        rest = beside.submit(copy_context().run, write_the_rest)
+    # The h5ad spends most of its time in the system.
+    beside = ThreadPoolExecutor(1)
+    rest = beside.submit(copy_context().run, write_the_rest)
+    beside.shutdown(wait=False)
+    try:
         write_h5ad(cells, parts[CELLS])
-        rest.result()
+    except Exception:  # but Ctrl-C waits for nothing
+        wait([rest])
+        raise
+    rest.result()
     written = {name: part for name, part in parts.items() if part.exists()}
     for part in written.values():
         flush(part)
@@ -192,6 +199,6 @@ def _move_in(folder: Path) -> None:
 
 def _remove_abandoned(folder: Path) -> None:
     for staging in folder.glob(f"{_UNFINISHED}*"):
-        owner = staging.name.removeprefix(_UNFINISHED)
+        owner = staging.name.removeprefix(_UNFINISHED).partition("-")[0]
         if owner.isdigit() and (int(owner) == os.getpid() or not psutil.pid_exists(int(owner))):
             shutil.rmtree(staging, ignore_errors=True)

@@ -33,6 +33,7 @@ class Extents:
         """None for an array that is stored in any other way, which is left to its library."""
         if not _is_plain_numbers(dataset):
             return None
+        dataset.file.flush()  # the user's program may have it open, with edits in a buffer
         path, size = Path(dataset.file.filename), dataset.size
         if dataset.chunks is None:
             offset = dataset.id.get_offset()

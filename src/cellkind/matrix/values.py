@@ -19,6 +19,7 @@ Kind = Literal["counts", "linear", "log"]
 # log2 of a million is 20, and no log scale in use goes much beyond that.
 LARGEST_LOG_VALUE = 30
 _MOST_VARIABLE_GENES = 6000
+_RAW_HAS_NO_COUNTS = "'raw' has no counts, so only {:,} of its {:,} genes are used."
 _SAMPLED_STRETCHES, _STRETCH_CELLS = 8, 32
 # Layers that hold a part of each gene's molecules, or values that a model made up.
 NOT_THE_COUNTS = {"spliced", "unspliced", "ambiguous", "nascent", "mature", "scale.data"}
@@ -65,14 +66,23 @@ def find_values(cells: AnnData, layer: str | None = None) -> Values:
     return best
 
 
-def whole_layer(cells: AnnData, layer: str | None) -> str | None:
-    """The matrix for work that needs all genes: "raw" if the others hold just the variable ones."""
+def whole_layer(cells: AnnData, layer: str | None, *, needs_counts: bool = False) -> str | None:
+    """The matrix for QC and labels: "raw", if the others hold just the variable genes.
+
+    Unlike `with_all_genes`, this gives up counts for it, so a mere filter of genes is not enough.
+    """
     if layer or "raw" not in slot_names(cells):
         return layer
     matrix, genes = get_slot(cells, "raw")
-    if cells.n_vars > min(len(genes) / 2, _MOST_VARIABLE_GENES) or not kind_of(matrix):
+    if cells.n_vars > min(len(genes) / 2, _MOST_VARIABLE_GENES) or not (kind := kind_of(matrix)):
         return None
-    note(f"Took 'raw', which has {len(genes):,} genes and not {cells.n_vars:,} (--layer chooses).")
+    if needs_counts and kind == "log":
+        note(_RAW_HAS_NO_COUNTS.format(cells.n_vars, len(genes)))
+        return find_values(cells).slot
+    note(
+        f"Took the {'log values' if kind == 'log' else 'counts'} in 'raw', which has "
+        f"{len(genes):,} genes and not {cells.n_vars:,} (--layer chooses another matrix)."
+    )
     return "raw"
 
 
@@ -103,7 +113,7 @@ def with_all_genes(cells: AnnData, *, needs_counts: bool = False) -> AnnData:
     if len(genes) <= cells.n_vars or (kind := kind_of(matrix)) is None:
         return cells
     if needs_counts and kind == "log":
-        note(f"'raw' has no counts, so only {cells.n_vars:,} of its {len(genes):,} genes are used.")
+        note(_RAW_HAS_NO_COUNTS.format(cells.n_vars, len(genes)))
         return cells
     note(f"Took all {len(genes):,} genes of 'raw', not the {cells.n_vars:,} of 'X'.")
     whole = AnnData(obs=cells.obs[[]], var=genes.copy())

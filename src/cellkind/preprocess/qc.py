@@ -62,8 +62,9 @@ def qc(
         max_mt=max_mt,
         min_cells=min_cells,
     )
-    values = find_values(cells, whole_layer(cells, layer))
-    if values.kind == "log" and {"min_counts", "max_counts"} & set(given):
+    limits_counts = bool({"min_counts", "max_counts"} & set(given))
+    values = find_values(cells, whole_layer(cells, layer, needs_counts=limits_counts))
+    if values.kind == "log" and limits_counts:
         raise CellkindError("A limit on counts needs counts, and these cells have only log values.")
     kept_genes, mt, measures = _measure(values, given.pop("min_cells", 0), given.get("min_genes"))
     matrix, genes = values.matrix.genes(kept_genes), values.genes[kept_genes].assign(mt=mt)

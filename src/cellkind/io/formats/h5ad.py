@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import anndata
+import numpy as np
 from anndata import AnnData
 from anndata.experimental import read_dispatched
 from scipy import sparse
@@ -51,7 +52,7 @@ def read_anndata(files: tuple[Path, ...], options: Options) -> AnnData:
 
 def _read_h5ad(path: Path) -> AnnData:
     with open_store(path) as store:
-        if store.attrs.get("encoding-type") == "anndata":
+        if "encoding-type" in store.attrs and "raw.X" not in store and store["obs"].attrs:
             return read_dispatched(store, _read_element)
     return anndata.read_h5ad(path)  # from before anndata 0.8
 
@@ -60,8 +61,11 @@ def _read_element(read: Callable[[Any], Any], _name: str, element: Any, *, iospe
     """As anndata reads it, but CSR on all threads."""
     if iospec.encoding_type != "csr_matrix" or not (parts := direct_parts(element)):
         return read(element)
-    values, genes, indptr = parts
-    return sparse.csr_matrix((values[:], genes[:], indptr), tuple(element.attrs["shape"]))
+    values, genes, indptr = (part[:] for part in parts)
+    values = values.astype(values.dtype.newbyteorder("="), copy=False)
+    if values.dtype == np.float16:  # which SciPy cannot compute with
+        values = values.astype(np.float32)
+    return sparse.csr_matrix((values, genes, indptr), tuple(element.attrs["shape"]))
 
 
 def _check_claims(store: Any) -> None:
