@@ -1,7 +1,8 @@
 """Each gene's rank sums for all groups at once, from one sort of its non-zero values.
 
 Ranking needs a gene's values over all cells, and cells come in blocks. So each block is turned
-gene by gene into a scratch file, which is then read back a band of genes at a time.
+gene by gene into a scratch file, which is then read back a band of genes at a time. A large
+matrix goes through the file a third of its genes at a time, which reuses the same space.
 """
 
 import tempfile
@@ -16,12 +17,14 @@ from cellkind.io.atomic import explaining_write_errors
 from cellkind.jit import kernel
 from cellkind.matrix import Matrix
 from cellkind.matrix.by_gene import by_gene, tagged
+from cellkind.matrix.values import sample
 from cellkind.parallel import on_threads
 
 # Small blocks are turned within the cache, but many blocks make for many small reads.
 _BLOCKS, _FEWEST_BLOCK_CELLS, _MOST_BLOCK_CELLS = 64, 512, 2048
 _BAND_ENTRIES = 2**20
 _SCRATCH_IN_MEMORY = 2**26
+_ROUNDS = 3
 # An entry is sorted as one integer: its positive float32's bits, which sort as it does, then its
 # group. In the scratch file it is packed into 5 or 6 bytes.
 _GROUP_BITS = np.uint64(32)
@@ -39,19 +42,36 @@ class RankSums(NamedTuple):
 
 def rank_sums(logs: Matrix, codes: np.ndarray, n_groups: int) -> RankSums:
     """Rank every gene over all cells; `codes` gives each cell's group, from 0."""
-    sizes = np.bincount(codes, minlength=n_groups)
+    sizes, tags = (
+        np.bincount(codes, minlength=n_groups),
+        codes.astype(np.min_scalar_type(n_groups - 1)),
+    )
+    size = min(max(logs.n_cells // _BLOCKS, _FEWEST_BLOCK_CELLS), _MOST_BLOCK_CELLS)
+    parts: list[RankSums] = []
+    rounds = _rounds(logs)
     with (
         explaining_write_errors(Path(tempfile.gettempdir())),
-        tempfile.SpooledTemporaryFile(_SCRATCH_IN_MEMORY) as scratch,
+        tempfile.SpooledTemporaryFile(1 if len(rounds) > 1 else _SCRATCH_IN_MEMORY) as scratch,
     ):
-        pointers, codes = [], codes.astype(np.min_scalar_type(n_groups - 1))
-        size = min(max(logs.n_cells // _BLOCKS, _FEWEST_BLOCK_CELLS), _MOST_BLOCK_CELLS)
-        for pointer, entries in logs.map(by_gene, codes, size=size):
-            pointers.append(pointer)
-            scratch.write(entries.view(np.uint8).data)
-        bands = _bands(scratch, np.stack(pointers), tagged(codes))
-        parts = list(on_threads(lambda band: _rank_band(*band, sizes), bands))
+        for genes in rounds:
+            pointers = []
+            scratch.seek(0)
+            for pointer, entries in logs.genes(genes).map(by_gene, tags, size=size):
+                pointers.append(pointer)
+                scratch.write(entries.view(np.uint8).data)
+            bands = _bands(scratch, np.stack(pointers), tagged(tags))
+            parts += on_threads(lambda band: _rank_band(*band, sizes), bands)
     return RankSums(*(np.concatenate(field) for field in zip(*parts, strict=True)))
+
+
+def _rounds(logs: Matrix) -> list[np.ndarray]:
+    """The genes in runs of about equally many entries; one run if those are few."""
+    some = sample(logs).load()
+    genes = np.arange(logs.n_genes)
+    if 5 * len(some.genes) * logs.n_cells <= _SCRATCH_IN_MEMORY * some.n_cells:
+        return [genes]
+    edges = np.quantile(some.genes, np.arange(1, _ROUNDS) / _ROUNDS).astype(int)
+    return [run for run in np.split(genes, edges) if len(run)]
 
 
 def _bands(
