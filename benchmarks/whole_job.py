@@ -1,9 +1,11 @@
 """The whole job beside each installed peer, step by step, with a quality figure for each step.
 
-    python benchmarks/whole_job.py [--cells 100000] [--depth 1] [--seed 0] [--peers scranpy ...]
+    python benchmarks/whole_job.py [--cells 100000] [--depth 1] [--seed 0] [--repeats 1]
+                                   [--peers scranpy ...]
 
 The settings are the tutorial's QC limits, 2000 genes, 50 PCs computed and 30 used, 20 neighbours
 and resolution 0.5; otherwise each tool's defaults. Each tool runs alone, in a process of its own.
+With repeats, the tools take turns and each figure is a median.
 """
 
 import argparse
@@ -15,6 +17,7 @@ import sys
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 
 import anndata
 import numpy as np
@@ -74,6 +77,18 @@ def run_command(path, folder, threads):
     return seconds | {"whole": whole, "memory": memory}
 
 
+def one_round(peers, path, scratch, threads):
+    """The figures of each tool, by the name of the folder that it writes."""
+    for earlier in scratch.iterdir():
+        shutil.rmtree(earlier)
+    return {
+        "cellkind": run_job("cellkind", path, scratch / "cellkind", threads),
+        "streamed": run_job("cellkind", path, scratch / "streamed", threads, STREAM=1),
+        "result": run_command(path, scratch / "result", threads),
+        **{peer: run_job(peer, path, scratch / peer, threads) for peer in peers},
+    }
+
+
 def as_raw_arrays(path, folder):
     folder.mkdir()
     cells = anndata.read_h5ad(path)
@@ -89,6 +104,7 @@ def main():
     parser.add_argument("--depth", type=float, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
+    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--peers", nargs="*", choices=["scranpy", "scanpy", "seurat"])
     options = parser.parse_args()
     peers = installed_peers() if options.peers is None else options.peers
@@ -99,12 +115,14 @@ def main():
         scratch = Path(scratch)
         for tool in {"cellkind", "scanpy"} & {*tools}:  # so that cached kernels are compiled
             run_job(tool, workload("cells", 20_000), scratch / f"warm-{tool}", options.threads)
-        times = {tool: run_job(tool, path, scratch / tool, options.threads) for tool in tools}
-        streamed = run_job("cellkind", path, scratch / "streamed", options.threads, STREAM=1)
-        command = run_command(path, scratch / "result", options.threads)
+        rounds = [one_round(peers, path, scratch, options.threads) for _ in range(options.repeats)]
+        times = {
+            tool: {step: median(each[tool][step] for each in rounds) for step in steps}
+            for tool, steps in rounds[0].items()
+        }
         print_header(["seconds", "in memory", "streamed", "command", *peers, "best peer over ours"])
         for step, title in STEPS.items():
-            ours = [times["cellkind"][step], streamed[step], command[step]]
+            ours = [times[way][step] for way in ("cellkind", "streamed", "result")]
             theirs = [times[peer].get(step, "not run") for peer in peers]
             best = min((each for each in theirs if each != "not run"), default=None)
             leads = [f"{best / each:.1f}x" for each in ours if best]
