@@ -12,6 +12,7 @@ from browser.unpacking import numbers_of, result_in
 import cellkind as ck
 from cellkind.browser import viewer
 from cellkind.browser.server import create_app, listen
+from cellkind.io.saved_labels import read_edits
 
 
 def client_of(folder):
@@ -117,6 +118,7 @@ def test_labels_outlive_a_new_run_and_the_old_page_cannot_edit_it(folder, analys
     identity = result_in(old.get("/").text)["id"]
     details = {"cells": bits(np.arange(analysed.n_obs) < 30), "label": "mine"}
     assert old.post(f"/api/label?id={identity}", json=details).status_code == 200
+    assert len(read_edits(folder)[0].among) >= 100
 
     ck.write(analysed[10:][::-1].copy(), folder, report=False)
     assert "replaced" in old.post("/api/undo", json={}).text

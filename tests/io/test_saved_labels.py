@@ -64,6 +64,18 @@ def test_barcodes_that_another_sample_shares_by_chance_get_no_label(tmp_path, ca
     assert edited(first + second) == 100
 
 
+def test_one_labelled_cell_is_told_from_its_namesake_in_another_sample(tmp_path):
+    first, second = ([f"{name}{number}" for number in range(3000)] for name in "ab")
+    save_label(tmp_path, "mine", first[:1], pd.Index(first))
+
+    def is_labelled(names):
+        cells = apply_saved_labels(AnnData(obs=pd.DataFrame(index=names)), tmp_path)
+        return "edited_label" in cells.obs
+
+    assert not is_labelled(first[:90] + second)
+    assert all(map(is_labelled, [first, first[:500], first[:5], first + second]))
+
+
 def test_a_pasted_label_is_the_typed_one(tmp_path):
     save_label(tmp_path, "CD4\xa0T\u2009cell\xa0", ["a"])
     assert read_edits(tmp_path)[0].label == "CD4 T cell"
@@ -92,9 +104,9 @@ def test_a_damaged_or_newer_file_is_named_and_never_written_over(tmp_path, text,
 
 
 def test_the_file_is_plain_versioned_json(tmp_path):
-    save_label(tmp_path, "é", ["a"])
+    save_label(tmp_path, "é", ["a"], ["a", "b"])
     stored = json.loads((tmp_path / FILE).read_bytes())
-    assert stored == {"format": 1, "edits": [{"label": "é", "cells": ["a"]}]}
+    assert stored == {"format": 1, "edits": [{"label": "é", "cells": ["a"], "among": ["a", "b"]}]}
     undo_label(tmp_path)
     assert read_edits(tmp_path) == []
     assert [path.name for path in tmp_path.iterdir()] == [FILE]

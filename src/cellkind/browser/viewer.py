@@ -121,7 +121,7 @@ class Viewer:
         """Save a label for some cells."""
         names = self.cells.obs_names[cells].tolist()
         with self._editing:
-            saved_labels.save_label(self.folder, label, names)
+            saved_labels.save_label(self.folder, label, names, self.cells.obs_names)
             return self._edited()
 
     def undo(self) -> Json:

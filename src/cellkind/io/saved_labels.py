@@ -5,8 +5,9 @@ Edits name their cells, so they still apply after a new run of those cells into 
 
 import json
 import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ UNLABELLED = "unlabelled"
 LONGEST_LABEL = 200
 # Unrelated samples have up to a few percent of their barcodes in common.
 _LEAST_SHARED = 0.1
+_WITNESSES = 100
 
 
 class Edit(NamedTuple):
@@ -31,6 +33,7 @@ class Edit(NamedTuple):
 
     label: str
     cells: list[str]
+    among: list[str]  # some cells of the result, since a few cells cannot tell samples apart
 
 
 def read_edits(folder: str | Path) -> list[Edit]:
@@ -42,9 +45,7 @@ def read_edits(folder: str | Path) -> list[Edit]:
         stored = json.loads(path.read_bytes())
         version = stored["format"]
         if version == FORMAT:
-            return [
-                Edit(str(edit["label"]), [*map(str, edit["cells"])]) for edit in stored["edits"]
-            ]
+            return [_edit(edit) for edit in stored["edits"]]
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise CellkindError(
             f"The saved labels in {path} cannot be read ({error}). "
@@ -55,14 +56,17 @@ def read_edits(folder: str | Path) -> list[Edit]:
     )
 
 
-def save_label(folder: str | Path, label: str, cells: list[str]) -> None:
-    """Give the named cells a label, at once and on disk."""
+def save_label(
+    folder: str | Path, label: str, cells: list[str], all_cells: Sequence[str] = ()
+) -> None:
+    """Give the named cells, out of a result's `all_cells`, a label, at once and on disk."""
     label = re.sub("[\xa0\u2000-\u200a\u202f]", " ", label).strip()  # the spaces of pasted text
     if not 0 < len(label) <= LONGEST_LABEL or not label.isprintable():
         raise CellkindError(f"A label is one line of 1 to {LONGEST_LABEL} characters.")
     if not cells:
         raise CellkindError("Select the cells to label first.")
-    _write(folder, [*read_edits(folder), Edit(label, cells)])
+    among = list(all_cells[:: max(1, len(all_cells) // _WITNESSES)])
+    _write(folder, [*read_edits(folder), Edit(label, cells, among)])
 
 
 def undo_label(folder: str | Path) -> None:
@@ -96,16 +100,21 @@ def refresh_column(cells: AnnData, folder: str | Path) -> list[Edit]:
     return saved
 
 
+def _edit(stored: dict[str, Any]) -> Edit:
+    cells, among = stored["cells"], stored.get("among", ())
+    return Edit(str(stored["label"]), [*map(str, cells)], [*map(str, among)])
+
+
 def _about(cells: AnnData, edits: list[Edit]) -> list[Edit]:
     """The edits that were made on these cells, and not on another sample run into this folder."""
     if not edits:
         return []
     known = {*cells.obs_names, *cells.uns.get("removed", {}).get("cell", ())}
-    return [
-        edit
-        for edit in edits
-        if len(known.intersection(edit.cells)) >= _LEAST_SHARED * min(len(edit.cells), len(known))
-    ]
+
+    def is_known(names: set[str]) -> bool:
+        return len(names & known) >= _LEAST_SHARED * min(len(names), len(known))
+
+    return [edit for edit in edits if is_known({*edit.cells, *edit.among})]
 
 
 def _set_column(cells: AnnData, edits: list[Edit], folder: str | Path) -> None:
