@@ -30,6 +30,15 @@ def test_names_after_a_reference_are_references(command, cells):
     assert {"singler_a_label", "singler_b_label"} <= set(table)
 
 
+def test_counts_in_a_layer_called_raw_are_named_once_and_kept(command, cells):
+    cells.layers["raw"], cells.X = cells.X, np.log1p(cells.X)
+    cells.raw = cells.copy()
+    cells.write_h5ad("cells.h5ad")
+    _, said = command("annotate", "cells.h5ad", "-r", "a.h5ad", *QUICK, "--on-disk", "-o", "out")
+    assert said.count("Took the counts in 'layers/raw'") == 1
+    assert (anndata.read_h5ad("out/result.h5ad").layers["raw"] != cells.layers["raw"]).sum() == 0
+
+
 def test_an_input_may_follow_the_flags(command, cells):
     assert command("annotate", *QUICK, "-o", "out", "-r", "a.h5ad", "cells.h5ad")[0] == 0
     assert len(pd.read_csv("out/cells.csv")) == cells.n_obs

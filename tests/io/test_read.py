@@ -25,6 +25,7 @@ import cellkind as ck
 from cellkind.io.result import write_result
 from cellkind.io.saved_labels import save_label
 from cellkind.matrix import find_values
+from cellkind.matrix.slots import without_copies
 
 TYPES = ["Antibody Capture", "Multiplexing Capture", "CRISPR Guide Capture", "Peaks"]
 
@@ -82,6 +83,30 @@ def test_repeated_names_in_an_h5ad(tmp_path, on_disk):
         found = find_values(cells[1:], layer)
         assert list(found.genes.index) == ["A", "A-1", "B", "C", "D"]
         np.testing.assert_array_equal(found.matrix.to_scipy().toarray(), COUNTS[1:])
+
+
+@pytest.mark.parametrize("name", ["raw", "X"])
+@pytest.mark.parametrize("way", ["memory", "recipes", "disk"])
+def test_a_layer_is_not_taken_for_its_namesake(tmp_path, name, way):
+    cells = example(np.log1p(COUNTS))
+    cells.raw, cells.layers[name] = cells.copy(), example().X
+    cells = ck.read(write_h5ad(tmp_path / "a.h5ad", cells), on_disk=way == "disk")
+    cells = without_copies(cells) if way == "recipes" else cells
+    kinds = [find_values(cells, layer).kind for layer in (None, f"layers/{name}", name)]
+    assert kinds == ["counts", "counts", "log"]
+    write_result(cells, tmp_path / "result")
+    saved = anndata.read_h5ad(tmp_path / "result" / "result.h5ad")
+    np.testing.assert_array_equal(saved.layers[name].toarray(), COUNTS)
+    for logs in saved.X, saved.raw.X:
+        np.testing.assert_allclose(logs.toarray(), np.log1p(COUNTS), rtol=1e-6)
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_raw_means_a_layer_where_there_is_no_other(tmp_path, on_disk):
+    cells = example(COUNTS + 1)
+    cells.layers["raw"] = example().X
+    cells = ck.read(write_h5ad(tmp_path / "a.h5ad", cells), on_disk=on_disk, layer="raw")
+    np.testing.assert_array_equal(find_values(cells, "raw").matrix.to_scipy().toarray(), COUNTS)
 
 
 def test_metadata_joins_by_cell_name(tmp_path):

@@ -62,6 +62,7 @@ class _Progress(logging.Handler):
         super().__init__()
         self.spinner: Any = None
         self.title = ""
+        self.said: set[str] = set()  # several steps can make the same choice
 
     def emit(self, record: logging.LogRecord) -> None:
         if hasattr(record, "started"):
@@ -76,8 +77,9 @@ class _Progress(logging.Handler):
             self.stop()
             name, seconds = record.finished
             print(f"{_title(name):<18}{seconds:6.1f} s", file=sys.stderr, flush=True)
-        else:
-            print(f"  {printable(record.getMessage())}", file=sys.stderr, flush=True)
+        elif (message := record.getMessage()) not in self.said:
+            self.said.add(message)
+            print(f"  {printable(message)}", file=sys.stderr, flush=True)
 
     def stop(self) -> None:
         if self.spinner:

@@ -17,7 +17,7 @@ from cellkind.io.atomic import draining
 from cellkind.io.tables import storable_names
 from cellkind.journal import note
 from cellkind.matrix import Matrix
-from cellkind.matrix.slots import RECIPES, get_slot
+from cellkind.matrix.slots import RECIPES, get_slot, layer_of_slot
 from cellkind.matrix.sources import OnDisk, open_store
 from cellkind.parallel import ranges
 
@@ -46,7 +46,8 @@ def write_h5ad(cells: AnnData, path: Path) -> None:
             if name == "raw":
                 _mark(file.create_group("raw"), "raw")
                 write_elem(file["raw"], "var", _portable(genes))
-            _write_matrix(file, {"X": "X", "raw": "raw/X"}.get(name, f"layers/{name}"), matrix)
+            key = {"X": "X", "raw": "raw/X"}.get(name, f"layers/{layer_of_slot(name)}")
+            _write_matrix(file, key, matrix)
 
 
 @contextmanager

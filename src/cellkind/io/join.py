@@ -13,6 +13,7 @@ from cellkind.io.features import FEATURES
 from cellkind.io.names import without_repeats
 from cellkind.journal import note
 from cellkind.matrix import Values
+from cellkind.matrix.slots import layer_of_slot
 
 _NAMING_COLUMNS = ("gene_ids", "gene_symbols", "feature_types", "genome")
 
@@ -45,7 +46,7 @@ def join(samples: dict[str, tuple[AnnData, Values]]) -> AnnData:
         table, cells.obsm[key] = _joined(tables, arrays, exact=True)
         cells.uns.setdefault(FEATURES, {})[key] = table.astype(object).fillna("").astype(str)
     lost = {key for part in parts for key in (*part.obsm, *part.obsp, *part.layers) if key}
-    if lost := lost - set(aside) - {each.slot for each in values}:
+    if lost := lost - set(aside) - {layer_of_slot(each.slot) for each in values}:
         note(f"Left out {listing(sorted(lost))}, which the inputs computed each on its own.")
     return cells
 

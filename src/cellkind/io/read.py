@@ -18,6 +18,7 @@ from cellkind.io.options import Options
 from cellkind.io.saved_labels import apply_saved_labels
 from cellkind.journal import note, step
 from cellkind.matrix import find_values, row_totals
+from cellkind.matrix.slots import layer_of_slot
 from cellkind.matrix.values import whole_layer
 
 # Modules load when their format is met, because some bring a slow library with them.
@@ -96,7 +97,7 @@ def read(
     if len(samples) > 1:
         cells = join(samples)
         if layer not in (None, "X"):  # so that later steps find the values under the same name
-            cells.layers[layer] = cells.X
+            cells.layers[layer_of_slot(layer)] = cells.X
     if metadata is not None:
         with reading(metadata):
             add_metadata(cells, metadata)

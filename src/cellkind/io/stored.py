@@ -9,7 +9,7 @@ from anndata.io import read_elem
 from cellkind.errors import CellkindError
 from cellkind.journal import note
 from cellkind.matrix import Matrix
-from cellkind.matrix.slots import set_recipe
+from cellkind.matrix.slots import set_recipe, slot_of_layer
 from cellkind.matrix.sources import OnDisk, open_store
 from cellkind.memory import BYTES_PER_VALUE, budget, bytes_for_labels, bytes_for_run, check_fits
 from cellkind.parallel import on_cluster
@@ -66,7 +66,7 @@ def open_stored(path: str | Path) -> AnnData:
 
 
 def _matrix_keys(store: Any) -> dict[str, str]:
-    keys = {"X": "X", **{name: f"layers/{name}" for name in store.get("layers", ())}}
+    keys = {"X": "X", **{slot_of_layer(name): f"layers/{name}" for name in store.get("layers", ())}}
     if "raw" in store and not hasattr(store["raw"], "shape"):
         keys["raw"] = "raw/X"
     return {name: key for name, key in keys.items() if key in store and _shape(store[key])}

@@ -2,6 +2,7 @@
 
 A recipe, such as that of a matrix left on disk, is absent from `X` and `layers`. It is in `uns`
 with the names of its cells and genes, so the AnnData can be subset like any other.
+A layer that is itself called "X" or "raw" has the name "layers/X" or "layers/raw".
 """
 
 from dataclasses import dataclass, replace
@@ -29,10 +30,27 @@ class Stored:
         return self
 
 
+def slot_of_layer(layer: str) -> str:
+    """A layer's name among all matrices."""
+    return f"layers/{layer}" if layer in ("X", "raw") else layer
+
+
+def layer_of_slot(name: str) -> str:
+    """A layer's own name."""
+    return name.removeprefix("layers/")
+
+
 def slot_names(cells: AnnData) -> list[str]:
     """The names of all matrices."""
-    names = ["X"] * (cells.X is not None) + [name for name in cells.layers if name is not None]
-    return names + ["raw"] * (cells.raw is not None) + list(cells.uns.get(RECIPES, ()))
+    layers = [slot_of_layer(name) for name in cells.layers if name is not None]
+    arrays = ["X"] * (cells.X is not None) + layers + ["raw"] * (cells.raw is not None)
+    return arrays + list(cells.uns.get(RECIPES, ()))
+
+
+def slot_meant(cells: AnnData, name: str) -> str:
+    """The matrix that a user means: "raw" is a layer of that name only if there is no `raw`."""
+    names = slot_names(cells)
+    return slot_of_layer(name) if name not in names and slot_of_layer(name) in names else name
 
 
 def get_slot(cells: AnnData, name: str) -> tuple[Matrix, pd.DataFrame]:
@@ -50,9 +68,9 @@ def get_slot(cells: AnnData, name: str) -> tuple[Matrix, pd.DataFrame]:
         if not stored.genes.index.equals(cells.var_names):
             matrix = matrix.genes(_positions(stored.genes.index, cells.var_names))
         return matrix, cells.var
-    if name == "raw" and name not in cells.layers:
+    if name == "raw":
         return Matrix.of(cells.raw.X), cells.raw.var
-    return Matrix.of(cells.X if name == "X" else cells.layers[name]), cells.var
+    return Matrix.of(cells.X if name == "X" else cells.layers[layer_of_slot(name)]), cells.var
 
 
 def set_slot(cells: AnnData, name: str, matrix: Matrix, sizes: np.ndarray | None = None) -> None:
@@ -62,7 +80,7 @@ def set_slot(cells: AnnData, name: str, matrix: Matrix, sizes: np.ndarray | None
     elif name == "X":
         cells.X = matrix.to_scipy(sizes)
     else:
-        cells.layers[name] = matrix.to_scipy(sizes)
+        cells.layers[layer_of_slot(name)] = matrix.to_scipy(sizes)
 
 
 def set_recipe(
@@ -78,14 +96,15 @@ def without_copies(cells: AnnData) -> AnnData:
 
     For callers that only write the result. A matrix that each pass would have to convert stays.
     """
-    for name in [name for name in slot_names(cells) if name not in cells.uns.get(RECIPES, ())]:
-        array = cells.X if name == "X" else cells.layers.get(name)
+    left_alone = {"raw", *cells.uns.get(RECIPES, ())}
+    for name in [name for name in slot_names(cells) if name not in left_alone]:
+        array = cells.X if name == "X" else cells.layers[layer_of_slot(name)]
         if getattr(array, "format", None) == "csr" and array.has_canonical_format:
             set_recipe(cells, name, replace(Matrix.of(array), lazy=True))
             if name == "X":
                 cells.X = None
             else:
-                del cells.layers[name]
+                del cells.layers[layer_of_slot(name)]
     return cells
 
 

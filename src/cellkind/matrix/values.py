@@ -11,7 +11,7 @@ from cellkind.errors import CellkindError, listing
 from cellkind.journal import note
 from cellkind.matrix.block import NegativeValuesError
 from cellkind.matrix.blocked import Matrix
-from cellkind.matrix.slots import get_slot, set_recipe, slot_names
+from cellkind.matrix.slots import get_slot, set_recipe, slot_meant, slot_names
 from cellkind.matrix.sums import row_totals
 
 Kind = Literal["counts", "linear", "log"]
@@ -43,7 +43,7 @@ def find_values(cells: AnnData, layer: str | None = None) -> Values:
     usual = [name for name in ("counts", "X") if name in names]
     others = [name for name in names if name not in {*usual, *NOT_THE_COUNTS}]
     found = []
-    for name in [layer] if layer else usual + others or names:
+    for name in [slot_meant(cells, layer)] if layer else usual + others or names:
         matrix, genes = get_slot(cells, name)
         kind = kind_of(matrix)
         if name == "counts" and kind == "log" and not _sums_to_a_constant(matrix):

@@ -10,6 +10,7 @@ from scipy import sparse
 from cellkind.errors import CellkindError, counted
 from cellkind.journal import note
 from cellkind.matrix import Matrix, find_values, row_totals
+from cellkind.matrix.slots import layer_of_slot, slot_meant
 from cellkind.matrix.values import LARGEST_LOG_VALUE
 from cellkind.references.reference import dense, label_means
 
@@ -25,7 +26,8 @@ def values_and_genes(
     data: AnnData, rows: np.ndarray, layer: str | None
 ) -> tuple[Any, pd.DataFrame]:
     """Some samples of the matrix to use, as a dense or CSR array in float32, and its genes."""
-    array = data.layers.get(layer) if layer else data.X
+    slot = slot_meant(data, layer) if layer else "X"
+    array: Any = {"X": data.X, "raw": None}.get(slot, data.layers.get(layer_of_slot(slot)))
     raw_is_wider = not layer and data.raw is not None and data.raw.n_vars > data.n_vars
     # Unlike cells, a bulk table may have missing values and negative logs, so it is no `Matrix`.
     if (isinstance(array, np.ndarray) or sparse.issparse(array)) and not raw_is_wider:
