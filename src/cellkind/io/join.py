@@ -1,6 +1,6 @@
 """Joining samples: genes by id, cells under names that tell the samples apart."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -13,6 +13,7 @@ from cellkind.io.features import FEATURES
 from cellkind.io.names import without_repeats
 from cellkind.journal import note
 from cellkind.matrix import Values
+from cellkind.matrix.blocked import as_one_csr
 from cellkind.matrix.slots import layer_of_slot
 
 _NAMING_COLUMNS = ("gene_ids", "gene_symbols", "feature_types", "genome")
@@ -23,10 +24,13 @@ def join(samples: dict[str, tuple[AnnData, Values]]) -> AnnData:
     parts, values = zip(*samples.values(), strict=True)
     scales = ["log" if each.kind == "log" else "unlogged" for each in values]
     _refuse_mixture(list(samples), scales, "Give counts for all of them.")
-    species = [species_of(each.genes) for each in values]
-    _refuse_mixture(list(samples), species, "Run each species on its own.")
-    matrices = (each.matrix.to_scipy() for each in values)
-    genes, matrix = _joined([_named(each.genes) for each in values], matrices)
+    if not all(each.genes.equals(values[0].genes) for each in values):
+        species = [species_of(each.genes) for each in values]
+        _refuse_mixture(list(samples), species, "Run each species on its own.")
+    genes, places = _union([_named(each.genes) for each in values])
+    matrix = as_one_csr(
+        [each.matrix.regrouped(at, len(genes)) for each, at in zip(values, places, strict=True)]
+    )
     if (fewest := min(len(each.genes) for each in values)) < len(genes):
         note(
             f"Joined {len(parts)} inputs on {len(genes):,} genes; one has only {fewest:,}. "
@@ -43,7 +47,8 @@ def join(samples: dict[str, tuple[AnnData, Values]]) -> AnnData:
     for key in aside:
         tables = [part.uns.get(FEATURES, {}).get(key, pd.DataFrame()) for part in parts]
         arrays = [part.obsm.get(key, sparse.csr_matrix((part.n_obs, 0))) for part in parts]
-        table, cells.obsm[key] = _joined(tables, arrays, exact=True)
+        table, places = _union(tables, exact=True)
+        cells.obsm[key] = _stacked(arrays, places, len(table))
         cells.uns.setdefault(FEATURES, {})[key] = table.astype(object).fillna("").astype(str)
     lost = {key for part in parts for key in (*part.obsm, *part.obsp, *part.layers) if key}
     if lost := lost - set(aside) - {layer_of_slot(each.slot) for each in values}:
@@ -63,9 +68,10 @@ def _refuse_mixture(names: list[str], kinds: Sequence[str | None], way_out: str)
         raise CellkindError(f"The samples cannot be joined: {told}. {way_out}")
 
 
-def _joined(
-    tables: list[pd.DataFrame], matrices: Iterable[sparse.csr_matrix], exact: bool = False
-) -> tuple[pd.DataFrame, sparse.csr_matrix]:
+def _union(
+    tables: list[pd.DataFrame], exact: bool = False
+) -> tuple[pd.DataFrame, list[np.ndarray]]:
+    """The rows of all tables, and where among them each table's rows are."""
     union, places = tables[0], [np.arange(len(tables[0]))]
     for table in tables[1:]:
         found = _rows_in(union, table, exact)
@@ -79,28 +85,24 @@ def _joined(
         if new.any():
             union = pd.concat([union, table[new]]) if len(union) else table
         places.append(found)
-    return union, _stacked(matrices, places, len(union))
+    return union, places
 
 
 def _stacked(
-    matrices: Iterable[sparse.csr_matrix], places: list[np.ndarray], n_genes: int
+    arrays: list[sparse.csr_matrix], places: list[np.ndarray], width: int
 ) -> sparse.csr_matrix:
-    """Grown in place, so that only one sample at a time is held twice."""
-    values, genes, sizes = np.empty(0, np.float32), np.empty(0, np.int32), [np.zeros(1, np.int64)]
-    for matrix, place in zip(matrices, places, strict=True):
-        start = len(values)
-        for array in values, genes:
-            array.resize(start + matrix.nnz, refcheck=False)
-        values[start:], genes[start:] = matrix.data, place.astype(np.int32)[matrix.indices]
-        sizes.append(np.diff(matrix.indptr))
-    indptr = np.concatenate(sizes).cumsum()
-    joined = sparse.csr_matrix((values, genes, indptr), shape=(len(indptr) - 1, n_genes))
-    joined.sum_duplicates()
-    return joined
+    """For features other than genes, which may be negative and so are no `Matrix`."""
+    moved = [
+        sparse.csr_matrix((array.data, place[array.indices], array.indptr), (array.shape[0], width))
+        for array, place in zip(arrays, places, strict=True)
+    ]
+    return sparse.vstack(moved, "csr", np.float32).sorted_indices()
 
 
 def _rows_in(union: pd.DataFrame, table: pd.DataFrame, exact: bool) -> np.ndarray:
     """For each gene of a table, its row in the union so far, or -1."""
+    if table.equals(union):
+        return np.arange(len(table))
     ours, theirs = _ids(union), _ids(table)
     if ours is not None and theirs is not None:
         return _positions(theirs, ours)

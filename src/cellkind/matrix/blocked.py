@@ -1,6 +1,6 @@
 """A cells x genes matrix that is only ever read a block at a time."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Self, TypeVar
@@ -165,16 +165,7 @@ class Matrix:
 
     def to_scipy(self, sizes: np.ndarray | None = None) -> sparse.csr_matrix:
         """All cells in memory, as CSR in float32. Known `sizes` save a pass."""
-        indptr = np.zeros(self.n_cells + 1, np.int64)
-        np.cumsum(self.sizes() if sizes is None else sizes, out=indptr[1:])
-        genes, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
-
-        def fill(edge: tuple[int, int]) -> None:
-            block, entries = self.cells(slice(*edge)).load(), slice(*indptr[list(edge)])
-            genes[entries], values[entries] = block.genes, block.values
-
-        list(on_threads(fill, ranges(self.n_cells, BLOCK_CELLS)))
-        return Block(indptr, genes, values, self.n_genes).to_scipy()
+        return as_one_csr([self], sizes)
 
     def _stretch(self, rows: np.ndarray) -> Block:
         block = self.source.read(int(rows[0]), int(rows[-1]) + 1)
@@ -185,6 +176,28 @@ class Matrix:
     def _portable(self) -> "Matrix":
         """What a worker is given: a path and rows if on disk, otherwise these cells alone."""
         return Matrix.of(self.load().to_scipy()) if on_cluster() and not self.on_disk else self
+
+
+def as_one_csr(matrices: Sequence[Matrix], sizes: np.ndarray | None = None) -> sparse.csr_matrix:
+    """The cells of matrices of the same genes, one after another. Known `sizes` save a pass."""
+    if sizes is None:
+        sizes = np.concatenate([matrix.sizes() for matrix in matrices])
+    indptr = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=indptr[1:])
+    genes, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+    pieces = [
+        matrix.cells(slice(*edge))
+        for matrix in matrices
+        for edge in ranges(matrix.n_cells, BLOCK_CELLS)
+    ]
+    starts = indptr[np.cumsum([0, *(piece.n_cells for piece in pieces)])]
+
+    def fill(number: int) -> None:
+        block, entries = pieces[number].load(), slice(starts[number], starts[number + 1])
+        genes[entries], values[entries] = block.genes, block.values
+
+    list(on_threads(fill, range(len(pieces))))
+    return Block(indptr, genes, values, matrices[0].n_genes).to_scipy()
 
 
 def _apply(function: Callable[..., Result], part: tuple[Matrix, list[np.ndarray]]) -> Result:
